@@ -1,0 +1,100 @@
+"""The one definition of "same result"."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+from sqlduel_sandbox.cells import Cell, Row
+
+NOISE = 1e-11
+"""Floats this close, relative to their size, are one number summed in two orders."""
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """What a query returned."""
+
+    columns: list[str]
+    rows: list[Row]
+    ordered: bool = False
+    tiebreaks: tuple[list[Row], ...] = ()
+    """Other results that the query would be just as right to return, because it leaves ties open."""
+
+    @property
+    def readings(self) -> tuple[list[Row], ...]:
+        return (self.rows, *self.tiebreaks)
+
+    @property
+    def arbitrary(self) -> bool:
+        """Whether a tie decided which rows it holds, and not just their order."""
+        return any(not same_rows(self.rows, other) for other in self.tiebreaks)
+
+
+def same(a: Outcome, b: Outcome) -> bool:
+    """Duplicates and column order count. Row order counts where either query orders, but ties in it don't."""
+    if len(a.rows) != len(b.rows) or (a.rows and len(a.columns) != len(b.columns)):
+        return False
+    if a.rows == b.rows:
+        return True
+    if not (a.ordered or b.ordered):
+        return any(same_rows(x, y) for x in a.readings for y in b.readings)
+    return any(follows(rows, b) for rows in a.readings if b.ordered) or any(
+        follows(rows, a) for rows in b.readings if a.ordered
+    )
+
+
+def follows(rows: list[Row], outcome: Outcome) -> bool:
+    """Whether `rows` are the outcome's rows, in an order that its query allows."""
+    if any(len(rows) == len(other) and all(map(_same_row, rows, other)) for other in outcome.readings):
+        return True
+    return len(rows) == len(outcome.rows) and all(
+        same_rows(rows[start:end], outcome.rows[start:end]) for start, end in pairwise(_tie_edges(outcome))
+    )
+
+
+def same_rows(a: list[Row], b: list[Row]) -> bool:
+    """Equal as multisets, but for float noise."""
+    if len(a) != len(b):
+        return False
+    left, right = Counter(a), Counter(b)
+    if left == right:
+        return True
+    only_left, only_right = list((left - right).elements()), list((right - left).elements())
+    if not any(float in map(type, row) for row in only_left + only_right):
+        return False
+    return all(map(_same_row, sorted(only_left, key=_sort_key), sorted(only_right, key=_sort_key)))
+
+
+def as_set(outcome: Outcome) -> frozenset[Row]:
+    """The benchmarks' looser notion of a result, which the baseline strategies and `eval` share."""
+    return frozenset(outcome.rows)
+
+
+def _tie_edges(outcome: Outcome) -> Iterator[int]:
+    """Row positions that no tie spans: up to each of them, every reading holds the same rows."""
+    yield 0
+    totals = [0] * len(outcome.readings)
+    for position, rows in enumerate(zip(*outcome.readings, strict=False), 1):
+        totals = [total + hash(repr(row)) for total, row in zip(totals, rows, strict=True)]
+        if len(set(totals)) == 1:
+            yield position
+    yield len(outcome.rows)
+
+
+def _same_row(a: Row, b: Row) -> bool:
+    return a == b or (len(a) == len(b) and all(map(_same_cell, a, b)))
+
+
+def _same_cell(a: Cell, b: Cell) -> bool:
+    if isinstance(a, int | float) and isinstance(b, int | float) and float in (type(a), type(b)):
+        return math.isclose(a, b, rel_tol=NOISE, abs_tol=1e-14)
+    return a == b
+
+
+def _sort_key(row: Row) -> tuple[list[str], list[float], list[float]]:
+    """Text first, then rounded numbers, so that noise in one column does not reorder the rows."""
+    numbers = [value for value in row if isinstance(value, int | float)]
+    words = ["" if isinstance(value, int | float) else repr(value) for value in row]
+    return words, [float(f"{number * math.pi:.9g}") for number in numbers], numbers

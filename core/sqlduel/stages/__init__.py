@@ -1,0 +1,55 @@
+"""The stages, as plain functions from one stored `Case` to the next. Every driver goes through this module."""
+
+import random
+from collections.abc import Callable
+from datetime import UTC, datetime
+
+from sqlduel.case import Case, Stage
+from sqlduel.errors import BadRequestError
+from sqlduel.job import Job, Options
+from sqlduel.services import Services
+from sqlduel.stages.cluster import cluster
+from sqlduel.stages.consult import consult
+from sqlduel.stages.judge import judge
+from sqlduel.stages.referee import collect, order, run
+from sqlduel.stages.slicer import slice_schema
+from sqlduel.stages.solver import solve
+from sqlduel.stages.tester import test
+from sqlduel.stages.verdict import fail
+
+__all__ = ["CHAIN", "advance", "backoff", "begin", "collect", "fail", "order", "run"]
+
+CHAIN = (Stage.CLUSTER, Stage.SLICE, Stage.TEST, Stage.SOLVE, Stage.RUN, Stage.COLLECT, Stage.JUDGE)
+"""The usual path. A stage may leave it: the case that it returns names the stage to run next."""
+
+
+def _run_here(case: Case, services: Services) -> Case:
+    return collect(case, run(order(case), services))
+
+
+_STAGES: dict[Stage, Callable[[Case, Services], Case]] = {
+    Stage.CLUSTER: cluster,
+    Stage.SLICE: slice_schema,
+    Stage.TEST: test,
+    Stage.CONSULT: consult,
+    Stage.SOLVE: solve,
+    Stage.RUN: _run_here,
+    Stage.JUDGE: lambda case, _: judge(case),
+}
+
+
+def begin(job: Job, options: Options) -> Case:
+    return Case(job=job, options=options, now=job.now or datetime.now(UTC).isoformat(timespec="seconds"))
+
+
+def advance(case: Case, services: Services) -> Case:
+    """Run the case's next stage. A bad request ends the case as failed; `UnavailableError` means try again."""
+    try:
+        return _STAGES[case.stage](case, services)
+    except BadRequestError as error:
+        return fail(case, str(error))
+
+
+def backoff(attempt: int) -> float:
+    """Seconds to wait after the given failed attempt, counted from 1."""
+    return min(30, 2.0 ** (attempt - 1)) * random.uniform(0.5, 1)
