@@ -1,0 +1,3 @@
+from sqlduel_sandbox.launchers import launch
+
+__all__ = ["launch"]

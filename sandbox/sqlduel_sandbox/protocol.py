@@ -76,6 +76,9 @@ class CannotConfineError(SandboxError):
 class Sandbox(Protocol):
     """Starts when first used, and is safe to share between threads."""
 
+    def start(self) -> None:
+        """Begin warming up, without waiting. Whatever goes wrong is left for `run` to raise."""
+
     def run(self, request: Request) -> Reply: ...
 
     def close(self) -> None: ...
