@@ -4,12 +4,13 @@ import math
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, repeat
 
 from sqlduel_sandbox.cells import Cell, Row
 
 NOISE = 1e-11
 """Floats this close, relative to their size, are one number summed in two orders."""
+SINGLE_PRECISION_NOISE = 1e-5
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +22,7 @@ class Outcome:
     ordered: bool = False
     tiebreaks: tuple[list[Row], ...] = ()
     """Other results that the query would be just as right to return, because it leaves ties open."""
+    noise: float = NOISE
 
     @property
     def readings(self) -> tuple[list[Row], ...]:
@@ -29,7 +31,7 @@ class Outcome:
     @property
     def arbitrary(self) -> bool:
         """Whether a tie decided which rows it holds, and not just their order."""
-        return any(not same_rows(self.rows, other) for other in self.tiebreaks)
+        return any(not same_rows(self.rows, other, self.noise) for other in self.tiebreaks)
 
 
 def same(a: Outcome, b: Outcome) -> bool:
@@ -38,33 +40,32 @@ def same(a: Outcome, b: Outcome) -> bool:
         return False
     if a.rows == b.rows:
         return True
+    noise = max(a.noise, b.noise)
     if not (a.ordered or b.ordered):
-        return any(same_rows(x, y) for x in a.readings for y in b.readings)
-    return any(follows(rows, b) for rows in a.readings if b.ordered) or any(
-        follows(rows, a) for rows in b.readings if a.ordered
-    )
+        return any(same_rows(x, y, noise) for x in a.readings for y in b.readings)
+    return any(follows(rows, x, noise) for x, y in ((a, b), (b, a)) if x.ordered for rows in y.readings)
 
 
-def follows(rows: list[Row], outcome: Outcome) -> bool:
+def follows(rows: list[Row], outcome: Outcome, noise: float = NOISE) -> bool:
     """Whether `rows` are the outcome's rows, in an order that its query allows."""
-    if any(len(rows) == len(other) and all(map(_same_row, rows, other)) for other in outcome.readings):
+    if any(_same_sequence(rows, other, noise) for other in outcome.readings):
         return True
     return len(rows) == len(outcome.rows) and all(
-        same_rows(rows[start:end], outcome.rows[start:end]) for start, end in pairwise(_tie_edges(outcome))
+        same_rows(rows[start:end], outcome.rows[start:end], noise) for start, end in pairwise(_tie_edges(outcome))
     )
 
 
-def same_rows(a: list[Row], b: list[Row]) -> bool:
+def same_rows(a: list[Row], b: list[Row], noise: float = NOISE) -> bool:
     """Equal as multisets, but for float noise."""
     if len(a) != len(b):
         return False
     left, right = Counter(a), Counter(b)
-    if left == right:
+    if dict(left) == dict(right):  # much faster than comparing Counters
         return True
     only_left, only_right = list((left - right).elements()), list((right - left).elements())
     if not any(float in map(type, row) for row in only_left + only_right):
         return False
-    return all(map(_same_row, sorted(only_left, key=_sort_key), sorted(only_right, key=_sort_key)))
+    return _same_sequence(sorted(only_left, key=_sort_key), sorted(only_right, key=_sort_key), noise)
 
 
 def as_set(outcome: Outcome) -> frozenset[Row]:
@@ -83,13 +84,15 @@ def _tie_edges(outcome: Outcome) -> Iterator[int]:
     yield len(outcome.rows)
 
 
-def _same_row(a: Row, b: Row) -> bool:
-    return a == b or (len(a) == len(b) and all(map(_same_cell, a, b)))
+def _same_sequence(a: list[Row], b: list[Row], noise: float) -> bool:
+    return len(a) == len(b) and all(
+        x == y or (len(x) == len(y) and all(map(_same_cell, x, y, repeat(noise)))) for x, y in zip(a, b, strict=True)
+    )
 
 
-def _same_cell(a: Cell, b: Cell) -> bool:
+def _same_cell(a: Cell, b: Cell, noise: float) -> bool:
     if isinstance(a, int | float) and isinstance(b, int | float) and float in (type(a), type(b)):
-        return math.isclose(a, b, rel_tol=NOISE, abs_tol=1e-14)
+        return math.isclose(a, b, rel_tol=noise, abs_tol=1e-14)
     return a == b
 
 
@@ -97,4 +100,4 @@ def _sort_key(row: Row) -> tuple[list[str], list[float], list[float]]:
     """Text first, then rounded numbers, so that noise in one column does not reorder the rows."""
     numbers = [value for value in row if isinstance(value, int | float)]
     words = ["" if isinstance(value, int | float) else repr(value) for value in row]
-    return words, [float(f"{number * math.pi:.9g}") for number in numbers], numbers
+    return words, [float(f"{number * math.pi:.5g}") for number in numbers], numbers

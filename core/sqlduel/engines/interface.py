@@ -1,0 +1,72 @@
+"""What the stages need from a database engine."""
+
+import marshal
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager
+from typing import Any, Protocol
+
+from sqlduel import limits
+from sqlduel.errors import ResultTooLargeError
+from sqlduel.results import Outcome
+from sqlduel.schema import Rows, Schema, Table
+from sqlduel.sql.query import Query
+from sqlduel_sandbox.cells import Row, cell
+
+
+class Runner(Protocol):
+    def run(self, query: Query) -> Outcome:
+        """Run an untrusted query within the limits, or raise `QueryError`."""
+
+    def read(self, table: Table, most: int) -> list[Row]:
+        """A table's first rows, with all its columns, or raise `QueryError`."""
+
+
+class Scratch(Runner, Protocol):
+    """An empty copy of a schema, which is gone when its `with` block ends."""
+
+    def load(self, rows: Rows, *, backwards: bool = False) -> None:
+        """Replace the contents, or raise `IllegalRowsError`. `backwards` has scans meet the rows in reverse."""
+
+    def dry_run(self, query: Query) -> None:
+        """Raise `QueryError` if the query needs something that is not here."""
+
+    def script(self, rows: Rows) -> str:
+        """SQL that builds the schema with these rows in an empty database."""
+
+
+class Source(Runner, Protocol):
+    """The user's database, which is only ever read."""
+
+    dialect: str
+    has_rows: bool
+    """False if it was built from DDL."""
+
+    def prepare(self, sql: str) -> str:
+        """A candidate in this engine's dialect."""
+
+    def names(self) -> list[str]:
+        """Every table and view."""
+
+    def describe(self, names: Sequence[str], *, neighbours: int = 0, calls: Sequence[str] = ()) -> Schema:
+        """The tables of these names, in any case, with all that they depend on and refer to.
+
+        Up to `neighbours` other tables that keys link to them come too, and so do the functions named in `calls`.
+        """
+
+    def scratch(self, schema: Schema, now: str) -> AbstractContextManager[Scratch]:
+        """Raises `UnreproducibleError` if the schema cannot be built."""
+
+
+def gather(rows: Iterable[Sequence[Any]]) -> list[Row]:
+    """Read a cursor to its end, unless it goes past the limits first."""
+    gathered: list[Row] = []
+    size = 0
+    for raw in rows:
+        row = tuple(map(cell, raw))
+        gathered.append(row)
+        size += len(marshal.dumps(row)) + 8 * len(row)
+        if size > limits.RESULT_BYTES or len(gathered) > limits.RESULT_ROWS:
+            raise ResultTooLargeError(
+                f"its result is too large: over {limits.RESULT_ROWS:,} rows or {limits.RESULT_BYTES // 10**6} MB"
+            )
+    return gathered

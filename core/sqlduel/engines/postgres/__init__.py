@@ -1,0 +1,1 @@
+"""PostgreSQL: the source is only read, and witnesses live in schemas that are never committed."""

@@ -1,0 +1,1 @@
+"""SQLite: the source is opened read-only, and witnesses live in memory."""
