@@ -1,15 +1,18 @@
 """One process for one task: forked ahead of need, confined, used once."""
 
+import gc
 import json
 import os
 import select
 import signal
-from collections.abc import Iterator
 from typing import NoReturn
+
+from pydantic_core import from_json
 
 from sqlduel_sandbox import program, rehearsal
 from sqlduel_sandbox.confinement import Confinement
 from sqlduel_sandbox.protocol import CannotConfineError
+from sqlduel_sandbox.wire import Task
 
 _CONFINED = b"+"
 _FINISHED = b"."
@@ -68,7 +71,7 @@ def _live(confinement: Confinement, task: int, output: int, progress: int) -> No
         os.write(progress, _CONFINED)
         rehearsal.touch_pages(until=lambda: bool(select.select([task], [], [], 0)[0]))
         with os.fdopen(output, "wb") as sink:
-            for line in _answers(task):
+            for line in program.answers(_read(task)):
                 sink.write(line + b"\n")
                 sink.flush()  # what is out survives a timeout on a later database
             os.write(progress, _FINISHED)
@@ -76,6 +79,14 @@ def _live(confinement: Confinement, task: int, output: int, progress: int) -> No
         os._exit(0)
 
 
-def _answers(task: int) -> Iterator[bytes]:
-    with os.fdopen(task, "rb") as source:
-        return program.answers(json.loads(source.read()))
+def _read(pipe: int) -> Task:
+    with os.fdopen(pipe, "rb") as source:
+        text = source.read()
+    gc.disable()  # rows hold no cycles, so collecting while they pile up is wasted work
+    try:
+        task: Task = from_json(text, cache_strings="keys")
+    except ValueError:  # a lone surrogate, which only the slower parser accepts
+        task = json.loads(text)
+    gc.freeze()
+    gc.enable()
+    return task

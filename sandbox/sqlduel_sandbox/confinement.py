@@ -9,7 +9,6 @@ import os
 import resource
 import signal
 import sys
-import sysconfig
 import zoneinfo
 from collections.abc import Callable
 from itertools import pairwise
@@ -42,7 +41,7 @@ class Confinement:
         self._runner = os.getpid()
         self._prctl = ctypes.CDLL(None).prctl
         self._load_filter = _system_call_filter()
-        stdlib = sysconfig.get_path("stdlib")
+        stdlib = str(Path(os.__file__).parent)
         self._standard_library = [entry for entry in sys.path if entry == stdlib or entry.endswith("/lib-dynload")]
         self._files = _readable_files(self._standard_library, optional=in_container)
         in_use = int(Path("/proc/self/statm").read_text().split()[0]) * mmap.PAGESIZE

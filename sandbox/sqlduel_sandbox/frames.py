@@ -24,10 +24,9 @@ _TEXT = pd.StringDtype(na_value=np.nan)
 
 
 def frame(table: Table, zone: tzinfo | None) -> pd.DataFrame:
-    kinds = table["columns"]
-    columns = zip(*table["rows"], strict=True) if table["rows"] else [()] * len(kinds)
-    arrays = {name: _column(cells, kind, zone) for (name, kind), cells in zip(kinds.items(), columns, strict=True)}
-    return pd.DataFrame(arrays, index=pd.RangeIndex(len(table["rows"])), copy=False)
+    kinds, rows = table["columns"], table["rows"]
+    arrays = {name: _column([row[at] for row in rows], kind, zone) for at, (name, kind) in enumerate(kinds.items())}
+    return pd.DataFrame(arrays, index=pd.RangeIndex(len(rows)), copy=False)
 
 
 def _column(cells: Sequence[Any], kind: Kind, zone: tzinfo | None) -> _Array:

@@ -1,6 +1,7 @@
 """The caller's side of a run: the task it sends, and the answers it is prepared to believe."""
 
 import json
+from datetime import datetime
 from functools import cache
 from typing import Annotated
 
@@ -29,7 +30,8 @@ def task(request: Request, databases: list[dict[str, Frame]]) -> bytes:
         )
         for frames in databases
     ]
-    content = Task(program=request.program, databases=reached, now=request.now, zone=request.zone)
+    now = datetime.fromisoformat(request.now).isoformat()  # a bad one is the caller's mistake, so it is raised here
+    content = Task(program=request.program, databases=reached, now=now, zone=request.zone)
     try:
         return to_json(content)
     except PydanticSerializationError:  # a lone surrogate, which only the slower encoder can escape

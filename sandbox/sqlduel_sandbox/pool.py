@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 
 from sqlduel_sandbox import messages
 from sqlduel_sandbox.channel import Channel, NotTakenError
-from sqlduel_sandbox.protocol import CannotConfineError, Failure, Reply, Request, Result, SandboxError
+from sqlduel_sandbox.protocol import CannotConfineError, Failure, Frame, Reply, Request, Result, SandboxError
 from sqlduel_sandbox.wire import TASK_BYTES, Tag
 
 Launcher = Callable[[], Channel]
@@ -35,22 +35,8 @@ class Pool:
 
     def run(self, request: Request) -> Reply:
         answers: list[Result | Failure] = []
-        while databases := request.databases[len(answers) :]:
-            task = messages.task(request, databases)
-            output, ending = self._exchange(task) if len(task) <= TASK_BYTES else (b"", Tag.OVERFLOWED)
-            *lines, rest = output.split(b"\n", len(databases))
-            missing = len(databases) - len(lines)
-            if ending is Tag.FINISHED and (missing or rest):
-                answers += [messages.GARBLED] * len(databases)
-                continue
-            answers += [messages.answer(line, request.program) for line in lines]
-            if ending is Tag.TIMED_OUT:
-                late = Failure(error="TimeoutError", message=f"The program was stopped after {self._seconds:g} s.")
-                answers += [late] * missing
-            elif ending is Tag.OVERFLOWED:
-                answers += [_TOO_LARGE] * missing
-            elif missing:
-                answers.append(_CRASHED)  # the databases after this one get a new child
+        while remaining := request.databases[len(answers) :]:
+            answers += self._attempt(request, remaining)
         return Reply(answers=answers)
 
     def close(self) -> None:
@@ -77,6 +63,27 @@ class Pool:
         if self._owner != os.getpid():  # forked: those runners are the parent's
             self._reset()
         return self._changed
+
+    def _attempt(self, request: Request, databases: list[dict[str, Frame]]) -> list[Result | Failure]:
+        """Answers for the first of these databases at least, and usually for all."""
+        task = messages.task(request, databases)
+        if len(task) > TASK_BYTES:
+            return self._attempt(request, databases[: len(databases) // 2]) if databases[1:] else [_TOO_LARGE]
+        output, ending = self._exchange(task)
+        *lines, rest = output.split(b"\n", len(databases))
+        answers = [messages.answer(line, request.program) for line in lines]
+        missing = len(databases) - len(answers)
+        match ending:
+            case Tag.FINISHED if missing or rest:
+                return [messages.GARBLED] * len(databases)
+            case Tag.TIMED_OUT:
+                late = Failure(error="TimeoutError", message=f"The program was stopped after {self._seconds:g} s.")
+                return answers + [late] * missing
+            case Tag.OVERFLOWED:
+                return answers + [_TOO_LARGE] * missing
+            case _ if missing:
+                return [*answers, _CRASHED]
+        return answers
 
     def _exchange(self, task: bytes) -> tuple[bytes, Tag]:
         stale = 0
@@ -120,6 +127,8 @@ class Pool:
                 self._idle.append(channel)
             else:
                 self._channels.discard(channel)
+                if not self._channels:
+                    self._grow()
             self._changed.notify_all()
 
     def _grow(self) -> None:

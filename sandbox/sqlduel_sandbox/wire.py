@@ -16,7 +16,7 @@ RUNNER_ENVIRONMENT = {"PYTHONHASHSEED": "0", "OPENBLAS_NUM_THREADS": "1", "OMP_N
 
 MEMORY_BYTES = 1 << 30
 """What a program may use beyond the warm interpreter."""
-TASK_BYTES = 128 << 20
+TASK_BYTES = 64 << 20
 ANSWER_BYTES = 16 << 20
 REPLY_BYTES = 64 << 20
 

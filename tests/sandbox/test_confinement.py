@@ -6,14 +6,16 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from sqlduel_sandbox.messages import GARBLED
 from sqlduel_sandbox.protocol import Kind
 from tests.sandbox.asking import answers, column, failure, outline, rows
 
 DENIED = {"PermissionError", "FileNotFoundError"}
 
 WRITE_TO_THE_REPLY_PIPE = """
-import gc, io, os
-[pipe] = [found for found in gc.get_objects() if isinstance(found, io.BufferedWriter) and not found.closed]
+import gc, io
+gc.unfreeze()
+[pipe] = [found for found in gc.get_objects() if isinstance(found, io.BufferedWriter) and found.fileno() > 2]
 """
 
 
@@ -104,7 +106,8 @@ def test_a_result_that_is_too_large_fails_alone(sandbox):
 
 def test_endless_output_is_cut_off(sandbox):
     program = WRITE_TO_THE_REPLY_PIPE + "while True: pipe.write(bytes(1 << 20))"
-    assert failure(sandbox, program).error == "MemoryError"
+    found = failure(sandbox, program)
+    assert (found.error, found.line) == ("MemoryError", None)
 
 
 @pytest.mark.parametrize("endless", ["while t.c[0]: pass", "import time; time.sleep(1000 * int(t.c[0]))"])
@@ -124,7 +127,7 @@ def test_a_crash_loses_one_database(sandbox, crash):
 
 def test_extra_answers_spoil_only_their_own_run(sandbox):
     program = WRITE_TO_THE_REPLY_PIPE + "pipe.write(b'[[], []]\\n')\nresult = 1"
-    assert failure(sandbox, program).error == "ValueError"
+    assert failure(sandbox, program) == GARBLED
     assert rows(sandbox, "result = 2") == [(2,)]
 
 
@@ -136,7 +139,8 @@ def test_it_cannot_affect_a_later_run(sandbox):
 def test_no_trace_of_an_earlier_run_is_in_its_memory(new_sandbox):
     # Freed memory counts too, so this reads whole pages: those that hold objects, and the top of the C heap.
     search = """
-import ctypes, gc, os, re
+import ctypes, gc, re
+gc.unfreeze()
 mark = re.compile(b"hunter[2]")
 pages = {id(found) >> 12 << 12 for found in gc.get_objects()}
 sbrk = ctypes.CDLL(None).sbrk
@@ -157,3 +161,9 @@ def test_threads_get_their_own_answers_and_are_not_timed_while_they_wait(new_san
     with ThreadPoolExecutor(16) as threads:
         found = threads.map(lambda n: rows(sandbox, f"import time\ntime.sleep(0.1)\nresult = {n}"), range(16))
     assert list(found) == [[(n,)] for n in range(16)]
+
+
+def test_a_database_that_is_too_large_fails_alone(sandbox, monkeypatch):
+    monkeypatch.setattr("sqlduel_sandbox.pool.TASK_BYTES", 1000)
+    small, large = column(Kind.TEXT, "x"), column(Kind.TEXT, "x" * 1000)
+    assert outline(answers(sandbox, "result = t", small, large, small)) == [[("x",)], "MemoryError", [("x",)]]

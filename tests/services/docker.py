@@ -60,10 +60,8 @@ def engine() -> Iterator[Engine]:
 @contextmanager
 def throwaway_engine() -> Iterator[Engine]:
     """A dockerd whose bridges and firewall rules stay in a network namespace. Only its images outlast it."""
-    if missing := [tool for tool in ("dockerd", "ip", "mmdebstrap") if not shutil.which(tool)]:
-        raise NoEngineError(
-            f"no Docker engine answers; to start one, install docker.io, iproute2, mmdebstrap {missing=}"
-        )
+    if not all(map(shutil.which, ("dockerd", "ip", "mmdebstrap"))):
+        raise NoEngineError("no Docker engine answers; to start one, install docker.io, iproute2, mmdebstrap")
     if os.geteuid() != 0:
         raise NoEngineError("no Docker engine answers, and only root can start one")
     with _free_data_root() as (data_root, lock), tempfile.TemporaryDirectory(prefix="dockerd-", dir="/tmp") as run:
