@@ -17,6 +17,9 @@ class Runner(Protocol):
     def run(self, query: Query) -> Outcome:
         """Run an untrusted query within the limits, or raise `QueryError`."""
 
+    def dry_run(self, query: Query) -> None:
+        """Raise `QueryError` if the query needs something that is not here."""
+
     def read(self, table: Table, most: int) -> list[Row]:
         """A table's first rows, with all its columns, or raise `QueryError`."""
 
@@ -26,9 +29,6 @@ class Scratch(Runner, Protocol):
 
     def load(self, rows: Rows, *, backwards: bool = False) -> None:
         """Replace the contents, or raise `IllegalRowsError`. `backwards` has scans meet the rows in reverse."""
-
-    def dry_run(self, query: Query) -> None:
-        """Raise `QueryError` if the query needs something that is not here."""
 
     def script(self, rows: Rows) -> str:
         """SQL that builds the schema with these rows in an empty database."""
@@ -47,10 +47,10 @@ class Source(Runner, Protocol):
     def names(self) -> list[str]:
         """Every table and view."""
 
-    def describe(self, names: Sequence[str], *, neighbours: int = 0, calls: Sequence[str] = ()) -> Schema:
+    def describe(self, names: Sequence[str], *, neighbours: int = 0, queries: Sequence[str] = ()) -> Schema:
         """The tables of these names, in any case, with all that they depend on and refer to.
 
-        Up to `neighbours` other tables that keys link to them come too, and so do the functions named in `calls`.
+        Up to `neighbours` other tables that keys link to them come too, and so do the types and functions of `queries`.
         """
 
     def scratch(self, schema: Schema, now: str) -> AbstractContextManager[Scratch]:

@@ -16,7 +16,9 @@ _COMMENTS = r"(?:\s|--[^\n]*+|/\*.*?\*/)*+"
 _STATEMENT = re.compile(rf"{_COMMENTS}[(\s]*+(?:{_VERBS})\b", re.I | re.S)
 _START = re.compile(rf"(?:^|(?<=[:`]))[ \t]*+(?=\(?(?i:{_VERBS})\b)|\b(?={_VERBS.upper()})", re.M)
 _CLAUSES = "from|where|join|left|right|inner|full|cross|on|and|or|not|group|order|having|limit|offset|union|except"
-_PROSE = re.compile(rf"\n[ \t]*+(?!(?i:{_VERBS}|{_CLAUSES}|intersect|case|when)\b)[*#]*+ ?[A-Z][a-z]+\**[:,]? ?[\n\w*`]")
+_PROSE = re.compile(
+    rf"\n[ \t]*+(?!(?i:{_VERBS}|{_CLAUSES}|intersect|case|when)\b)[*#]*+ ?[A-Z][a-z]+\**[:,]? ?[\n\w*`]"
+)
 
 
 def clean(text: str | None, dialect: str) -> str:

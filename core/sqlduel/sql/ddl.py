@@ -23,7 +23,10 @@ _HEADS = [
             "",
         ),
         (rf"CREATE\s+UNIQUE\s+(?P<kind>INDEX)\s+(?:(?:IF\s+NOT\s+EXISTS\s+)?{_QUALIFIED}\s+)?ON", ""),
-        (r"(?P<kind>ALTER)\s+(?:TABLE|DOMAIN|TYPE)", r"\s+(?:ADD|ATTACH|RENAME|DROP|ALTER\s.*?\s(?:NOT\sNULL$|TYPE))\b"),
+        (
+            r"(?P<kind>ALTER)\s+(?:TABLE|DOMAIN|TYPE)",
+            r"\s+(?:ADD|ATTACH|RENAME|DROP|ALTER\s.*?\s(?:NOT\sNULL$|TYPE))\b",
+        ),
         (r"(?P<kind>COMMENT)\s+ON\s+(?:TABLE|VIEW|COLUMN)", r"\s+IS\b"),
     )
 ]
@@ -63,7 +66,7 @@ def definitions(ddl: str, dialect: str, queries: Sequence[str] = ()) -> list[Def
 @lru_cache(maxsize=4)  # each stage of each job in a batch brings the same text
 def _all_definitions(ddl: str, dialect: str) -> list[Definition]:
     found = []
-    for statement in _statements(ddl.removeprefix("\ufeff").replace("\r\n", "\n"), dialect):
+    for statement in statements(ddl.removeprefix("\ufeff").replace("\r\n", "\n"), dialect):
         if head := next(filter(None, (pattern.match(statement) for pattern in _HEADS)), None):
             path = re.findall(_PART, head["name"])
             about_column = re.match(r"COMMENT\s+ON\s+COLUMN", statement, re.I) and len(path) > 1
@@ -73,7 +76,7 @@ def _all_definitions(ddl: str, dialect: str) -> list[Definition]:
     return [definition for definition in found if not definition.name.startswith("sqlite_")]
 
 
-def _statements(ddl: str, dialect: str) -> Iterator[str]:
+def statements(ddl: str, dialect: str) -> Iterator[str]:
     string = r"'[^']*+'" if dialect in ("sqlite", "postgres", "duckdb", "tsql") else r"'(?:[^'\\]|\\.)*+'"
     parts: list[str] = []
     position = 0

@@ -77,19 +77,21 @@ class Query:
             kinds += (exp.AggFunc, exp.Group, exp.Subquery)
         return bool(self.tree.find(*kinds)) or any(d.args.get("on") for d in self.tree.find_all(exp.Distinct))
 
-    def tiebroken(self, width: int) -> list[str]:
+    def tiebroken(self, width: int) -> list["Query"]:
         """The query with every tie in its ORDER BY and LIMIT clauses broken upwards, and downwards.
 
         The text is edited in place, since regenerating it from the tree could change its meaning.
         """
-        texts = []
+        variants = []
         for direction in ("ASC", "DESC") if self._open_ends and width else ():
             sql = self.sql
             for position, outermost, opening in self._open_ends:
                 keys = ", ".join(f"{column} {direction}" for column in range(1, (width if outermost else 1) + 1))
                 sql = f"{sql[:position]}{opening}{keys} {sql[position:]}"
-            texts.append(sql)
-        return texts
+            variant = Query(sql, self.dialect)
+            variant.ordered, variant.tree = self.ordered, self.tree  # near enough, and parsing again is slow
+            variants.append(variant)
+        return variants
 
     @cached_property
     def _open_ends(self) -> list[tuple[int, bool, str]]:

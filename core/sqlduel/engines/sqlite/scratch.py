@@ -8,7 +8,6 @@ from operator import itemgetter
 from sqlduel.engines.sqlite.session import Session, connect
 from sqlduel.errors import IllegalRowsError, UnreproducibleError
 from sqlduel.schema import Column, Rows, Schema, quote
-from sqlduel.sql.query import Query
 from sqlduel.sql.rewriting import with_clock_stopped
 from sqlduel_sandbox.cells import Cell
 
@@ -38,9 +37,7 @@ class SqliteScratch(Session):
             name: (f"INSERT OR ABORT INTO {table.quoted} ({', '.join(map(quote, table.stored))}) VALUES", table.stored)
             for name, table in schema.base_tables.items()
         }
-        self._blobs = {
-            name for name, table in schema.tables.items() if any(map(_holds_blobs, table.columns.values()))
-        }
+        self._blobs = {name for name, table in schema.tables.items() if any(map(_holds_blobs, table.columns.values()))}
 
     def load(self, rows: Rows, *, backwards: bool = False) -> None:
         if backwards != self._backwards:  # rows with an integer key are stored in its order, however they arrive
@@ -54,15 +51,15 @@ class SqliteScratch(Session):
         except (sqlite3.Error, OverflowError, ValueError) as error:
             raise IllegalRowsError(str(error)) from None
 
-    def dry_run(self, query: Query) -> None:
-        self.fetch(f"EXPLAIN {query.sql}")
-
     def script(self, rows: Rows) -> str:
         lines = [*self._schema.ddl, "BEGIN", "PRAGMA defer_foreign_keys = ON"]
         for name in filter(rows.get, rows):
             values = [", ".join(map(self._literal, row)) for row in self._values(name, rows)]
             lines.append(self._inserts[name][0].replace(" OR ABORT", "", 1) + ",".join(f"\n  ({v})" for v in values))
-        return "".join(f"{line}\n;\n" if "--" in line[line.rfind("\n") + 1 :] else f"{line};\n" for line in lines) + "COMMIT;\n"
+        return (
+            "".join(f"{line}\n;\n" if "--" in line[line.rfind("\n") + 1 :] else f"{line};\n" for line in lines)
+            + "COMMIT;\n"
+        )
 
     def _values(self, name: str, rows: Rows) -> list[tuple[Cell | bytes, ...]]:
         names = self._inserts[name][1]

@@ -47,6 +47,9 @@ class Session:
         columns, rows = self.fetch(query.sql)
         return Outcome(columns, rows, query.ordered)
 
+    def dry_run(self, query: Query) -> None:
+        self.fetch(f"EXPLAIN QUERY PLAN {query.sql}")
+
     def read(self, table: Table, most: int) -> list[Row]:
         return self.fetch(f"SELECT {', '.join(map(quote, table.columns))} FROM {table.quoted} LIMIT {most}")[1]
 

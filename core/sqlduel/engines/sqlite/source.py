@@ -29,7 +29,7 @@ class SqliteSource(Session):
     def names(self) -> list[str]:
         return self._catalog.names()
 
-    def describe(self, names: Sequence[str], *, neighbours: int = 0, calls: Sequence[str] = ()) -> Schema:
+    def describe(self, names: Sequence[str], *, neighbours: int = 0, queries: Sequence[str] = ()) -> Schema:
         return self._catalog.describe(names, neighbours)
 
     def scratch(self, schema: Schema, now: str) -> AbstractContextManager[Scratch]:
