@@ -1,0 +1,1 @@
+"""The witness search: small legal databases on which queries disagree, found without a model."""
