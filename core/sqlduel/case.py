@@ -3,10 +3,12 @@
 from enum import StrEnum
 from typing import Any, Literal, Self
 
-from sqlduel.job import Job, Options
+from sqlduel.job import Job, Options, Strategy
 from sqlduel.results import Outcome
 from sqlduel.schema import Schema
 from sqlduel.selection import Candidate, Excerpt, Selection, Usage
+from sqlduel.sql.query import Query, query
+from sqlduel.sql.translation import dialect_named
 from sqlduel_sandbox.protocol import Failure, Frame, Result, Value
 
 
@@ -65,10 +67,14 @@ class Contender(Value):
     result: Excerpt | None = None
 
 
+Origin = Literal["search", "real rows", "model", "sample", "draft", "source"]
+
+
 class Exhibit(Value):
     """A database on which the referee is heard: a witness, or the real tables."""
 
-    origin: Literal["search", "real rows", "model", "sample", "source"]
+    origin: Origin
+    """A draft is a witness before shrinking. Neither it nor the source has a script."""
     frames: dict[str, Frame]
     outcomes: list[Outcome | None]
     """One for each contender; None where it failed."""
@@ -105,6 +111,10 @@ class Case(Value):
     """Wholly made-up rows, on which a program's error can be quoted safely."""
     obstacle: str | None = None
     """Why no verdict can be reached, if something stands in the way."""
+    pair: tuple[int, int] = (0, 0)
+    """The contenders that the model's Tester is to split."""
+    choice: int | None = None
+    """The cluster that the model picked from the list."""
     dialogues: list[Dialogue] = []
     attempts: list[Attempt] = []
     notes: list[str] = []
@@ -117,6 +127,27 @@ class Case(Value):
 
     def noting(self, note: str) -> Self:
         return self if note in self.notes else self.but(notes=[*self.notes, note])
+
+    @property
+    def written_dialect(self) -> str:
+        """What the candidates are written in, which `dialect` is unless they are translated."""
+        return dialect_named(self.job.dialect) if self.job.ddl and self.job.dialect else self.dialect or ""
+
+    @property
+    def schema_slice(self) -> Schema:
+        assert self.sliced, "the slice stage comes first"
+        return self.sliced
+
+    @property
+    def queries(self) -> list[Query]:
+        return [query(contender.runnable, self.dialect or "") for contender in self.contenders]
+
+    @property
+    def duellists(self) -> list[int]:
+        """The contenders that must run on a witness: in the paper's method, only the champion and the challenger."""
+        if self.options.strategy == Strategy.PAPER:
+            return [self.speaker(group) for group in self.votes("group")][:2]
+        return list(range(len(self.contenders)))
 
     def votes(self, by: Literal["group", "cluster"]) -> dict[int, int]:
         """Most first."""

@@ -1,11 +1,14 @@
 """What a caller asks for."""
 
+import hashlib
+import os
 from enum import StrEnum
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import AfterValidator, AwareDatetime, ConfigDict, Field, ValidationError, model_validator
 
 from sqlduel import limits
+from sqlduel.errors import BadRequestError
 from sqlduel_sandbox.protocol import Value
 
 
@@ -59,10 +62,25 @@ class Job(Value):
     """A SQLite path, a PostgreSQL URL or the name of a configured database."""
     ddl: Annotated[Text, Field(max_length=limits.DDL_CHARACTERS)] | None = Field(default=None, alias="schema")
     dialect: Name | None = None
-    descriptions: dict[Text, Text] = {}
+    descriptions: dict[Annotated[Text, AfterValidator(str.lower)], Text] = {}
     """What the database's own comments leave out, by `table.column`."""
-    now: Annotated[str, Field(max_length=40)] | None = None
-    """The instant that `now()` means, in ISO 8601; by default, when the job starts."""
+    now: AwareDatetime | None = None
+    """The instant that `now()` means; by default, when the job starts."""
+
+    @classmethod
+    def checked(cls, /, **fields: Any) -> Self:
+        if isinstance(fields.get("database"), os.PathLike):
+            fields["database"] = os.fspath(fields["database"])
+        try:
+            return cls.model_validate(fields)
+        except ValidationError as error:
+            raise BadRequestError(explain(error)) from None
+
+    @property
+    def digest(self) -> str:
+        """Of what is asked, wherever the database is."""
+        asked = self.model_dump_json(include={"question", "hint", "candidates", "ddl", "dialect"})
+        return hashlib.sha256(asked.encode()).hexdigest()[:16]
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:

@@ -51,7 +51,7 @@ def follows(rows: list[Row], outcome: Outcome, noise: float = NOISE) -> bool:
     if any(_same_sequence(rows, other, noise) for other in outcome.readings):
         return True
     return len(rows) == len(outcome.rows) and all(
-        same_rows(rows[start:end], outcome.rows[start:end], noise) for start, end in pairwise(_tie_edges(outcome))
+        same_rows(rows[start:end], outcome.rows[start:end], noise) for start, end in pairwise(tie_edges(outcome))
     )
 
 
@@ -73,7 +73,7 @@ def as_set(outcome: Outcome) -> frozenset[Row]:
     return frozenset(outcome.rows)
 
 
-def _tie_edges(outcome: Outcome) -> Iterator[int]:
+def tie_edges(outcome: Outcome) -> Iterator[int]:
     """Row positions that no tie spans: up to each of them, every reading holds the same rows."""
     yield 0
     totals = [0] * len(outcome.readings)

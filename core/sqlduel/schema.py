@@ -15,6 +15,8 @@ class Column(Value):
     """As declared, or a domain's base type."""
     nullable: bool = True
     generated: bool = False
+    length: int | None = None
+    """The most characters that the engine will store."""
     labels: list[str] = []
     """An enum's values."""
     collation: str | None = None
@@ -45,6 +47,9 @@ class Table(Value):
     def stored(self) -> list[str]:
         """The columns that an INSERT gives."""
         return [name for name, column in self.columns.items() if not column.generated]
+
+    def only(self, columns: list[str]) -> "Table":
+        return self.model_copy(update={"columns": {name: self.columns[name] for name in columns}})
 
     def spelled(self, name: str) -> str | None:
         """The column that SQL would take `name` for."""

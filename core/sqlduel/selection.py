@@ -133,3 +133,9 @@ class Selection(Value):
     programs: list[Program] = []
     """The deciding one comes first."""
     usage: Usage = Usage()
+    digest: str | None = None
+    """Of the job's question, hint and candidates, by which a rerun knows that the job has changed."""
+
+    @classmethod
+    def failure(cls, id: str | int, reason: str) -> Self:
+        return cls(id=id, status=Status.FAILED, reason=reason)

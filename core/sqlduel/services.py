@@ -3,7 +3,7 @@
 import atexit
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Literal, Self
 
@@ -13,7 +13,7 @@ from sqlduel.engines.interface import Source
 from sqlduel.job import Job
 from sqlduel.model import Model, Replies
 from sqlduel.settings import Settings
-from sqlduel_sandbox.protocol import Sandbox
+from sqlduel_sandbox.protocol import Sandbox, SandboxError
 
 _launching = threading.Lock()
 
@@ -30,7 +30,11 @@ class Services:
     @property
     def sandbox(self) -> Sandbox:
         with _launching:
-            return _warm_sandbox(self.settings.sandbox, self.settings.program_seconds)
+            return _warm_sandbox(self.settings.sandbox, self.settings.program_seconds, self.settings.sandbox_image)
+
+    def warm_sandbox(self) -> None:
+        with suppress(SandboxError):  # the first program to run will report it
+            self.sandbox.start()
 
     @contextmanager
     def source(self, job: Job, queries: Sequence[str] = ()) -> Iterator[Source]:
@@ -54,8 +58,8 @@ class Services:
 
 
 @cache
-def _warm_sandbox(kind: Literal["auto", "local", "docker"], seconds: float) -> Sandbox:
+def _warm_sandbox(kind: Literal["auto", "local", "docker"], seconds: float, image: str | None) -> Sandbox:
     """One for the whole process, since starting it takes as long as a dozen jobs."""
-    sandbox = sqlduel_sandbox.launch(kind, seconds=seconds)
+    sandbox = sqlduel_sandbox.launch(kind, seconds=seconds, image=image or sqlduel_sandbox.IMAGE)
     atexit.register(sandbox.close)
     return sandbox

@@ -23,6 +23,8 @@ class Settings(Options, BaseSettings):
     databases: dict[str, SecretStr] = {}
     """Source databases by name."""
     sandbox: Literal["auto", "local", "docker"] = "auto"
+    sandbox_image: str | None = None
+    """For the `docker` launcher, if not the one that `sqlduel build-sandbox` makes."""
     cache: Path | None = None
     query_seconds: float = Field(default=30, gt=0)
     program_seconds: float = Field(default=10, gt=0)

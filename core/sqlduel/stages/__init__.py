@@ -1,15 +1,17 @@
 """The stages, as plain functions from one stored `Case` to the next. Every driver goes through this module."""
 
 import random
+import traceback
 from collections.abc import Callable
 from datetime import UTC, datetime
+from pathlib import Path
 
 from sqlduel.case import Case, Stage
-from sqlduel.errors import BadRequestError
+from sqlduel.dialogue import ask
+from sqlduel.errors import BadRequestError, UnreproducibleError
 from sqlduel.job import Job, Options
 from sqlduel.services import Services
 from sqlduel.stages.cluster import cluster
-from sqlduel.stages.consult import consult
 from sqlduel.stages.judge import judge
 from sqlduel.stages.referee import collect, order, run
 from sqlduel.stages.slicer import slice_schema
@@ -17,7 +19,7 @@ from sqlduel.stages.solver import solve
 from sqlduel.stages.tester import test
 from sqlduel.stages.verdict import fail
 
-__all__ = ["CHAIN", "advance", "backoff", "begin", "collect", "fail", "order", "run"]
+__all__ = ["CHAIN", "advance", "backoff", "begin", "collect", "describe_bug", "fail", "order", "run"]
 
 CHAIN = (Stage.CLUSTER, Stage.SLICE, Stage.TEST, Stage.SOLVE, Stage.RUN, Stage.COLLECT, Stage.JUDGE)
 """The usual path. A stage may leave it: the case that it returns names the stage to run next."""
@@ -31,7 +33,7 @@ _STAGES: dict[Stage, Callable[[Case, Services], Case]] = {
     Stage.CLUSTER: cluster,
     Stage.SLICE: slice_schema,
     Stage.TEST: test,
-    Stage.CONSULT: consult,
+    Stage.CONSULT: lambda case, services: ask(case, services.model).but(stage=case.resume),
     Stage.SOLVE: solve,
     Stage.RUN: _run_here,
     Stage.JUDGE: lambda case, _: judge(case),
@@ -39,7 +41,8 @@ _STAGES: dict[Stage, Callable[[Case, Services], Case]] = {
 
 
 def begin(job: Job, options: Options) -> Case:
-    return Case(job=job, options=options, now=job.now or datetime.now(UTC).isoformat(timespec="seconds"))
+    now = job.now or datetime.now(UTC)
+    return Case(job=job, options=options, now=now.isoformat(timespec="seconds"))
 
 
 def advance(case: Case, services: Services) -> Case:
@@ -48,6 +51,14 @@ def advance(case: Case, services: Services) -> Case:
         return _STAGES[case.stage](case, services)
     except BadRequestError as error:
         return fail(case, str(error))
+    except UnreproducibleError as error:
+        return case.but(stage=Stage.JUDGE, obstacle=f"no witness can be built, since {error}")
+
+
+def describe_bug(error: Exception) -> str:
+    """Where an unexpected exception came from, without its text, which may quote rows."""
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    return f"internal error: {type(error).__name__} in {frame.name} ({Path(frame.filename).name}:{frame.lineno})"
 
 
 def backoff(attempt: int) -> float:
