@@ -9,7 +9,7 @@ from celery import Celery, chain
 from kombu.exceptions import OperationalError
 
 from sqlduel.case import Stage
-from sqlduel.errors import BadRequestError
+from sqlduel.errors import BadRequestError, UnavailableError
 from sqlduel_orchestrator.baton import Baton
 from sqlduel_orchestrator.settings import QueueSettings
 
@@ -94,3 +94,16 @@ def send(app: Celery, stage: Stage, batons: Iterable[Baton], *, delay: float = 0
         except OperationalError:
             log.warning("the broker is out of reach; the sweep will send the job", extra={"job": baton.job})
             return
+
+
+def depths(app: Celery) -> dict[Queue, int]:
+    """How many messages wait in each queue, not counting those that a worker has taken."""
+    queues: Any = app.amqp.queues
+    with app.connection_for_read() as connection:
+        failures = (OperationalError, *connection.connection_errors, *connection.channel_errors)
+        try:
+            channel = connection.default_channel
+            return {queue: queues[queue.value](channel).queue_declare().message_count for queue in Queue}
+        except failures as error:
+            # The text can quote a part of the URL.
+            raise UnavailableError(f"the broker is out of reach or refuses us ({type(error).__name__})") from None

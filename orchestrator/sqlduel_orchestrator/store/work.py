@@ -26,8 +26,6 @@ class Claim:
     """None at the first stage, which starts from `job` and `options`."""
     job: str
     options: str
-    reason: str | None
-    """Why the last attempt ended, if it could say."""
 
 
 def claim(store: Store, baton: Baton, stage: Stage, *, lease: float) -> Claim | None:
@@ -35,7 +33,7 @@ def claim(store: Store, baton: Baton, stage: Stage, *, lease: float) -> Claim | 
     rows = store.query(
         f"""UPDATE sqlduel.jobs SET attempts = attempts + 1, leased_until = now() + %(lease)s * interval '1s'
         WHERE {_OURS} AND stage = %(stage)s AND leased_until IS NULL AND due_at < now() + interval '2s'
-        RETURNING attempts AS attempt, saved_case, job, options, reason""",
+        RETURNING attempts AS attempt, saved_case, job, options""",
         job=baton.job,
         ticket=baton.ticket,
         stage=stage.value,
