@@ -105,7 +105,7 @@ def as_witness(case: Case, exhibit: Exhibit, speakers: list[int]) -> Witness:
         origin=exhibit.origin,
         script=exhibit.script,
         tables=tables,
-        used={name: columns for name, columns in case.used.items() if name in tables},
+        used=case.used,
         results=[Excerpt.of(outcome.columns, outcome.rows) if outcome else None for outcome in outcomes],
     )
 
