@@ -63,7 +63,7 @@ def written_in(text: str) -> Selection:
         {
             "script": text,
             "tables": {text: cells},
-            "used": {f"{text}?": []},
+            "used": {text: [text]},
             "results": [cells, other],
             "referee": cells,
         },

@@ -48,6 +48,11 @@ def test_used_columns_lead_and_the_rest_unfold(show):
     assert customers.locator("td:visible").all_inner_texts()[:6] == ["1", "Ada", "Oslo", "NULL", "empty text", "1.5"]
 
 
+def test_a_used_table_without_rows_is_shown(show):
+    page = show(evidence_page(but({"tables": {"customers": table("id name", (1, "Ada"))}})))
+    assert page.locator(".duel .table").last.inner_text().split() == ["orders", "id", "customer_id", "no", "rows"]
+
+
 def test_only_the_differing_cell_is_marked(show):
     results = [table("name n", ("Ada", 1), ("Bo", 0)), table("name n", ("Ada", 1), ("Bo", 5))]
     page = show(evidence_page(but({"results": results})))

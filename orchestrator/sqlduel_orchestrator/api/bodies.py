@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Self
 
-from pydantic import ConfigDict, Field, SkipValidation, ValidationError, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, Field, SkipValidation, ValidationError, field_validator, model_validator
 
 from sqlduel import limits
 from sqlduel.job import Job, Name, Options, Strategy, Text, explain
@@ -17,7 +17,7 @@ BATCH_JOBS = 1000
 Integer = Annotated[int, Field(ge=-(2**53), le=2**53)]
 """One that survives any JSON library."""
 _CHOICES = {"model", "strategy", "seed", "always_verify", "generate"}
-_EXAMPLE = {
+_EXAMPLE: dict[str, Any] = {
     "question": "How many orders are there?",
     "schema": "CREATE TABLE orders (id INTEGER PRIMARY KEY, note TEXT)",
     "dialect": "sqlite",
@@ -28,7 +28,7 @@ _EXAMPLE = {
 class Submission(Job):
     """A job, and the options that a caller may set. Those left out are the operator's, as all others are."""
 
-    model_config = ConfigDict(extra="forbid", json_schema_extra={"examples": [dict[str, Any](_EXAMPLE)]})
+    model_config = ConfigDict(extra="forbid", json_schema_extra={"examples": [_EXAMPLE]}, defer_build=False)
 
     id: Name | Integer = Field(default_factory=str, description="Random if left out. The same job twice is one job.")
     database: Text | None = Field(default=None, repr=False, description="A name from `/catalog`.")
@@ -72,7 +72,7 @@ Unread = SkipValidation[Submission]
 """Described as a submission, but left for `Submission.read`, so that a bad one can fail alone."""
 
 
-class Batch(Value):
+class Batch(BaseModel):
     jobs: list[Unread] = Field(min_length=1, max_length=BATCH_JOBS)
 
 

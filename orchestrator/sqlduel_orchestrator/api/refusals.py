@@ -9,7 +9,6 @@ from fastapi.responses import JSONResponse
 
 from sqlduel.errors import BadRequestError, UnavailableError
 from sqlduel_orchestrator.errors import ConflictError, QueueFullError, UnknownDatabaseError, UnknownJobError
-from sqlduel_sandbox.protocol import Value
 
 log = logging.getLogger(__name__)
 
@@ -33,12 +32,16 @@ class TooManyWaitersError(UnavailableError):
     pass
 
 
-class Problem(Value):
-    detail: str
-
-
 def documented(*codes: int) -> dict[int | str, dict[str, Any]]:
-    return {code: {"model": Problem, "description": _MEANINGS[code]} for code in codes}
+    """Spelled out, because FastAPI would give a `model` the route's own media type, which may be HTML."""
+    problem = {
+        "title": "Problem",
+        "type": "object",
+        "required": ["detail"],
+        "properties": {"detail": {"type": "string"}},
+    }
+    content = {"application/json": {"schema": problem}}
+    return {code: {"description": _MEANINGS[code], "content": content} for code in codes}
 
 
 def refusal(error: Exception) -> tuple[int, str]:

@@ -73,8 +73,10 @@ class Evidence:
         )
 
     def tables(self, witness: Witness) -> list[Table]:
+        """Those that a query uses come first, with or without rows: an empty one is often the point."""
+        unfilled = {name: Excerpt.of(used, []) for name, used in witness.used.items() if name not in witness.tables}
         tables = []
-        for name, excerpt in sorted(witness.tables.items(), key=lambda item: item[0] not in witness.used):
+        for name, excerpt in sorted((witness.tables | unfilled).items(), key=lambda item: item[0] not in witness.used):
             used = set(witness.used.get(name, ())) & set(excerpt.columns)
             order = sorted(range(len(excerpt.columns)), key=lambda index: excerpt.columns[index] not in used)
             rows = [tuple(row[index] for index in order) for row in excerpt.rows]
