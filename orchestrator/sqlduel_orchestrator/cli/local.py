@@ -22,7 +22,7 @@ def select(job: "Job", settings: "Settings", as_json: bool, report: Path | None)
     from sqlduel import Selector
 
     with Selector(settings) as selector:
-        _present(selector.select(job), as_json, report)
+        present(selector.select(job), as_json, report)
 
 
 @click.command()
@@ -33,7 +33,7 @@ def demo(settings: "Settings", as_json: bool, report: Path | None) -> None:
     """Select on a small example where the majority is wrong."""
     from sqlduel_orchestrator.demo import run_demo
 
-    _present(run_demo(settings), as_json, report)
+    present(run_demo(settings), as_json, report)
 
 
 @click.command()
@@ -71,7 +71,7 @@ def build_sandbox(base: str) -> None:
         raise click.ClickException(str(error)) from None
 
 
-def _present(selection: "Selection", as_json: bool, report: Path | None) -> None:
+def present(selection: "Selection", as_json: bool, report: Path | None) -> None:
     if as_json:
         click.echo(selection.model_dump_json())
     else:
