@@ -65,6 +65,8 @@ class Contender(Value):
     cluster: int
     """Those of a group that no witness splits share a cluster."""
     result: Excerpt | None = None
+    misnamed: bool = False
+    """It finds nothing on the real data, and filters on a text that no row has."""
 
 
 Origin = Literal["search", "real rows", "model", "sample", "draft", "source"]

@@ -78,11 +78,11 @@ def _search(case: Case, source: Source) -> Difference:
                 differ = distinct(*(with_tiebreaks(source, query, source.run(query)) for query in queries))
             if differ and (real := exhibits.real_rows(schema, source, exhibits.CUTTABLE_ROWS, whole=True)):
                 finds += filter(None, [hunt.cut(real, (0, 1))])
-        if not differ and not hunt.informative:
-            raise UnreproducibleError(f"no legal test rows could be built: {hunt.objection}")
+        if not differ and hunt.obstacle:
+            raise UnreproducibleError(hunt.obstacle)
         witness = None
         if finds:
             best = min(finds, key=lambda find: size(find.smallest))
             case = case.but(shown={name: list(table.columns) for name, table in schema.tables.items()})
             witness = as_witness(case, exhibits.witness(case, scratch, best.smallest, best.origin), [0, 1])
-        return Difference(differ=differ, witness=witness, trials=hunt.informative, notes=case.notes)
+        return Difference(differ=differ, witness=witness, trials=hunt.trials, notes=case.notes)

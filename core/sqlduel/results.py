@@ -68,6 +68,11 @@ def same_rows(a: list[Row], b: list[Row], noise: float = NOISE) -> bool:
     return _same_sequence(sorted(only_left, key=_sort_key), sorted(only_right, key=_sort_key), noise)
 
 
+def blank(rows: list[Row]) -> bool:
+    """Whether a query found nothing: no rows, or only the NULL or 0 of an aggregate over none."""
+    return not any(map(any, rows))
+
+
 def as_set(outcome: Outcome) -> frozenset[Row]:
     """The benchmarks' looser notion of a result, which the baseline strategies and `eval` share."""
     return frozenset(outcome.rows)

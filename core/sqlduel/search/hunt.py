@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 from sqlduel import limits
 from sqlduel.engines.interface import Scratch
 from sqlduel.errors import IllegalRowsError
+from sqlduel.results import blank
 from sqlduel.schema import Rows
 from sqlduel.search.draft import Draft
 from sqlduel.search.keys import orphans
@@ -42,10 +43,17 @@ class Hunt:
         self._queries = queries
         self._rng = Random(seed)
         self.splits: Counter[Pair] = Counter()
-        self.informative = 0
-        """How many drafts were legal and let every query run."""
-        self.objection: str | None = None
-        """Why the last draft that was not informative was not."""
+        self.trials = 0
+        """How many drafts were legal."""
+        self._objection = ""
+        self._ran: set[int] = set()
+
+    @property
+    def obstacle(self) -> str | None:
+        """Why finding no witness would mean nothing, if that is so."""
+        if self._objection and not self.trials:
+            return f"no legal test rows could be built: {self._objection}"
+        return "a candidate fails on all test rows" if self.trials and len(self._ran) < len(self._queries) else None
 
     def search(self, stubborn: Callable[[Pair], bool], trials: int = STUBBORN_TRIALS) -> Iterator[Find]:
         finds: list[Rows] = []
@@ -80,7 +88,7 @@ class Hunt:
     def lively(self, most: int = 3) -> list[Rows]:
         """Drafts on which the first query finds something, for when there is nothing to split."""
         trials = (self.draft([0], number) for number in range(PLAUSIBLE_TRIALS))
-        found = (trial.rows for trial in trials if trial and (outcome := trial.raw(0)) and any(map(any, outcome.rows)))
+        found = (trial.rows for trial in trials if trial and (outcome := trial.raw(0)) and not blank(outcome.rows))
         return list(islice(found, most))
 
     def draft(self, focus: Sequence[int], number: int, *, bold: bool = False) -> Trial | None:
@@ -91,12 +99,10 @@ class Hunt:
                 raise IllegalRowsError(f"no parent could be made for a row of {orphan[0]}")
             trial = Trial(self._scratch, self._queries, rows)
         except IllegalRowsError as error:
-            self.objection = str(error)
+            self._objection = str(error)
             return None
-        if all(map(trial.raw, focus)):
-            self.informative += 1
-        else:
-            self.objection = "a candidate fails on them"
+        self.trials += 1
+        self._ran.update(index for index in range(len(self._queries)) if index not in self._ran and trial.raw(index))
         return trial
 
     def _shrunk(self, trial: Trial, pair: Pair) -> Rows:

@@ -1,19 +1,48 @@
-"""How well each cluster agrees with one program, on each exhibit."""
+"""How far one program's answers support each cluster."""
 
 import re
 from dataclasses import dataclass
 from itertools import pairwise
+from statistics import fmean
+from typing import NamedTuple
 
-from sqlduel.bsf1 import Match, match
+from sqlduel.bsf1 import Match, bs_f1, match
 from sqlduel.case import Attempt, Case
 from sqlduel.job import Ablation
-from sqlduel.results import Outcome, same_rows, tie_edges
+from sqlduel.results import Outcome, blank, same_rows, tie_edges
+from sqlduel.sql.query import Query
 from sqlduel.stages.verdict import Scores
 from sqlduel_sandbox.protocol import Result
 
-WRONG_ORDER = 0.75
-"""The score of the right rows in the wrong order."""
+OPEN_TIE = 0.99
+"""Credit for keeping some of the tied rows where the referee keeps all: few questions say which is wanted."""
+NEARLY = 0.8
+"""Credit for the right rows, in the wrong order or with the wrong repeats."""
+PARTLY = 0.5
+"""The share of its BS-F1 that any other result gets: wrong queries often have many cells right."""
+REAL_WEIGHT = 0.8
+"""The share of the real tables in the evidence, if they are there. The answer on them is what the user gets."""
+
 _SORTS = re.compile(r"\b(sort\w*|nlargest|nsmallest|argsort)\s*\(")
+_SPEAKS_OF_TIES = re.compile(r"\b(ties?|tied|jointly)\b", re.I)
+
+
+class Mark(NamedTuple):
+    score: float
+    """BS-F1."""
+    credit: float
+    swapped: bool = False
+
+
+class Standing(NamedTuple):
+    support: float
+    """From 0 to 1."""
+    endorsed: bool
+    """It agrees with the program wherever that ran, and not only on finding nothing."""
+    exact: bool
+    """No open tie had to be forgiven."""
+    swapped: bool
+    """Its columns are in another order."""
 
 
 @dataclass(frozen=True)
@@ -21,44 +50,67 @@ class Hearing:
     attempt: Attempt
     scores: Scores
     """Only for the exhibits on which the program gave an answer."""
-    swapped: set[int]
-    """Clusters whose columns had to be reordered."""
-
-    @property
-    def tried(self) -> int:
-        return sum(answer is not None for answer in self.attempt.answers)
-
-    def agreements(self, cluster: int) -> int:
-        return sum(scores[cluster] == 1 for scores in self.scores.values())
+    standings: dict[int, Standing]
 
 
-def hear(case: Case, attempt: Attempt) -> Hearing:
-    speakers = {cluster: case.speaker(cluster) for cluster in case.votes("cluster")}
+def hear(case: Case, attempt: Attempt) -> Hearing | None:
+    """None for a program that failed on half of its databases or more, which is too little evidence."""
+    answers = {index: answer for index, answer in enumerate(attempt.answers) if isinstance(answer, Result)}
+    if 2 * len(answers) <= sum(answer is not None for answer in attempt.answers):
+        return None
+    queries = case.queries
     # A program's row order means something only if it sorts, and the question's only if some candidate does.
-    order_counts = bool(_SORTS.search(attempt.code)) and any(query.ordered for query in case.queries)
-    scores: Scores = {}
-    swapped = set()
-    for index, answer in enumerate(attempt.answers):
-        if not isinstance(answer, Result):
-            continue
-        scores[index] = dict.fromkeys(speakers, 0.0)
-        for cluster, speaker in speakers.items():
-            if (outcome := case.exhibits[index].outcomes[speaker]) is None:
-                continue
-            if case.options.ablation == Ablation.STRICT_EQUALITY:
-                scores[index][cluster] = float(strictly_equal(outcome, answer))
-                continue
-            matches = [match(rows, answer.rows) for rows in outcome.readings]
-            best = max(matches, key=lambda found: found.score)
-            misordered = best.score == 1 and order_counts and not _in_order(outcome, matches)
-            scores[index][cluster] = WRONG_ORDER if misordered else best.score
-            if best.score == 1 and not best.in_place:
-                swapped.add(cluster)
-    return Hearing(attempt, scores, swapped)
+    order_counts = bool(_SORTS.search(attempt.code)) and any(query.ordered for query in queries)
+    scores: Scores = {index: {} for index in answers}
+    standings = {}
+    for cluster in case.votes("cluster"):
+        speaker = case.speaker(cluster)
+        marks = {}
+        for index, answer in answers.items():
+            outcome = case.exhibits[index].outcomes[speaker]
+            marks[index] = _mark(case, queries[speaker], outcome, answer, order_counts) if outcome else Mark(0, 0)
+            scores[index][cluster] = marks[index].score
+        standings[cluster] = _standing(case, marks, answers)
+    return Hearing(attempt, scores, standings)
 
 
 def strictly_equal(outcome: Outcome, answer: Result) -> bool:
     return same_rows(outcome.rows, answer.rows, noise=0)
+
+
+def _standing(case: Case, marks: dict[int, Mark], answers: dict[int, Result]) -> Standing:
+    real = [mark.credit for index, mark in marks.items() if case.exhibits[index].origin == "source"]
+    made = [mark.credit for index, mark in marks.items() if case.exhibits[index].origin != "source"]
+    support = REAL_WEIGHT * fmean(real or made) + (1 - REAL_WEIGHT) * fmean(made or real)
+    # A broken program finds nothing either, so agreeing on nothing counts only beside agreeing on something.
+    anchored = any(mark.credit >= NEARLY and not blank(answers[index].rows) for index, mark in marks.items())
+    least = min(mark.credit for mark in marks.values())
+    return Standing(
+        support=support if anchored else min(support, PARTLY) * PARTLY,
+        endorsed=anchored and least >= OPEN_TIE,
+        exact=least == 1,
+        swapped=any(mark.swapped for mark in marks.values()),
+    )
+
+
+def _mark(case: Case, query: Query, outcome: Outcome, answer: Result, order_counts: bool) -> Mark:
+    if case.options.ablation == Ablation.STRICT_EQUALITY:
+        equal = float(strictly_equal(outcome, answer))
+        return Mark(equal, equal)
+    matches = [match(rows, answer.rows) for rows in outcome.readings]
+    best = max(matches, key=lambda found: found.score)
+    if best.score == 1:
+        in_order = not order_counts or _in_order(outcome, matches)
+        return Mark(1 if in_order else NEARLY, 1 if in_order else NEARLY, not best.in_place)
+    ours, theirs = len(outcome.rows), len(answer.rows)
+    if best.score and len(outcome.columns) == len(answer.columns) and ours != theirs:
+        among = ours < theirs and all(found.score >= 2 * ours / (ours + theirs) - 1e-9 for found in matches)
+        asked = _SPEAKS_OF_TIES.search(f"{case.job.question} {case.job.hint}")
+        if among and outcome.arbitrary and "ORDER BY" in query.essence and not asked:
+            return Mark(best.score, OPEN_TIE)
+        if bs_f1(list(dict.fromkeys(outcome.rows)), list(dict.fromkeys(answer.rows))) == 1:
+            return Mark(best.score, NEARLY)
+    return Mark(best.score, PARTLY * best.score)
 
 
 def _in_order(outcome: Outcome, matches: list[Match]) -> bool:

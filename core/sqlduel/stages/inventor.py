@@ -72,10 +72,10 @@ def _completed(given: dict[str, list[dict[str, JsonValue]]], schema: Schema, sho
             values = {table.spelled(column) or "": cell(value) for column, value in record.items()}
             rows[table.name].append(_filled(table, values, len(rows[table.name]) + 1))
     while size(rows) <= limits.WITNESS_ROWS and (orphan := next(orphans(schema, rows), None)):
-        name, key, record = orphan
+        name, key, child = orphan
         if key.parent in given and set(key.columns) <= set(shown.get(name, ())):
             raise RejectedError(f"A row of {name} refers to no row of {key.parent}, through {', '.join(key.columns)}.")
-        wanted = dict(zip(key.parent_columns, map(record.get, key.columns), strict=True))
+        wanted = dict(zip(key.parent_columns, map(child.get, key.columns), strict=True))
         rows[key.parent].append(_filled(schema.tables[key.parent], wanted, len(rows[key.parent]) + 1))
     if size(rows) > limits.WITNESS_ROWS:
         raise RejectedError("That is too many rows.")

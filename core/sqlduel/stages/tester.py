@@ -16,6 +16,7 @@ from sqlduel.search.pantry import Pantry
 from sqlduel.search.shape import shape_of
 from sqlduel.services import Services
 from sqlduel.stages import arbiter, exhibits, inventor
+from sqlduel.stages.misnaming import mark_misnamed
 
 SAMPLED_ROWS = 5
 MOST_CUTS = 3
@@ -50,6 +51,7 @@ def _gather(case: Case, schema: Schema, source: Source, scratch: Scratch) -> Cas
     if options.ablation == Ablation.SAMPLED_ROWS:
         case = case.but(exhibits=_sample(case, schema, source, scratch))
     elif not paper:
+        case = mark_misnamed(case, source, shapes)
         case = _search(case, schema, source, scratch, Hunt(scratch, pantry, queries, options.seed))
     unsplit = [] if options.ablation == Ablation.SAMPLED_ROWS else _unsplit(case)
     if not options.model or not (case.exhibits or unsplit):
@@ -74,11 +76,10 @@ def _search(case: Case, schema: Schema, source: Source, scratch: Scratch, hunt: 
     if missed and (real := exhibits.real_rows(schema, source, exhibits.CUTTABLE_ROWS, whole=True)):
         finds += [find for pair in missed[:MOST_CUTS] if not hunt.splits[pair] and (find := hunt.cut(real, pair))]
     found = [exhibits.witness(case, scratch, find.smallest, find.origin) for find in finds]
-    if case.options.model and (finds or case.options.always_verify):
+    if case.options.model and (finds or case.options.always_verify):  # shrunk, a witness shows one difference only
         drafts = [find.whole for find in finds if find.whole != find.smallest] or hunt.lively()
         found += [exhibits.witness(case, scratch, rows, "draft") for rows in drafts]
-    if not finds and not hunt.informative:
-        case = case.but(obstacle=f"no legal test rows could be built: {hunt.objection}")
+    case = case.but(obstacle=hunt.obstacle)
     return case.but(exhibits=found)
 
 
@@ -94,7 +95,7 @@ def _sample(case: Case, schema: Schema, source: Source, scratch: Scratch) -> lis
 def _unsplit(case: Case) -> list[tuple[int, int]]:
     """Pairs that need the model: the paper's two duellists, or leaders of groups that nothing here has split."""
     pairs = list(combinations(case.duellists, 2))
-    if case.options.strategy == Strategy.PAPER or case.obstacle:
+    if case.options.strategy == Strategy.PAPER or (case.obstacle and not case.exhibits):
         return pairs
     leaders = [case.speaker(group) for group in case.votes("group")]
     return [(a, b) for a, b in combinations(leaders, 2) if not exhibits.splits(case.exhibits, a, b)]

@@ -1,0 +1,2 @@
+def confidence(case, pick, status, standings):
+    return 0.5
