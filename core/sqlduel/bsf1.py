@@ -11,8 +11,8 @@ from typing import NamedTuple
 from sqlduel.pairing import pair_columns, pair_rows
 from sqlduel_sandbox.cells import Cell, Row
 
-TOLERANCE = 2e-6
-"""A database may sum in single precision where pandas uses double."""
+TOLERANCE = 2e-7
+"""A database may store in single precision what pandas holds in double."""
 NEAR_MISS = 0.5
 """The credit for a number that is the other one, rounded."""
 
@@ -41,11 +41,11 @@ def bs_f1(rows: Sequence[Row], reference: Sequence[Row], *, align: bool = True) 
     return match(rows, reference, align=align).score
 
 
-def match(rows: Sequence[Row], reference: Sequence[Row], *, align: bool = True) -> Match:
+def match(rows: Sequence[Row], reference: Sequence[Row], *, align: bool = True, noise: float = 0) -> Match:
     """Pair columns (or, without `align`, take them in order) and then rows, so that most cells are equal."""
     if not rows or not reference or not rows[0] or not reference[0]:
         return Match(float(len(rows) == len(reference) == 0), [], [], [], [])
-    ours, theirs = _normalised(rows, reference)
+    ours, theirs = _normalised(rows, reference, max(noise, TOLERANCE))
     cells = len(rows) * len(ours) + len(reference) * len(theirs)
     in_order = [(index, index) for index in range(min(len(ours), len(theirs)))]
     layouts = [in_order]
@@ -92,7 +92,7 @@ def _credit(a: Cell, b: Cell) -> float:
     return 0
 
 
-def _normalised(rows: Sequence[Row], reference: Sequence[Row]) -> tuple[list[Row], list[Row]]:
+def _normalised(rows: Sequence[Row], reference: Sequence[Row], noise: float) -> tuple[list[Row], list[Row]]:
     """Both tables by column, with each value that only `rows` has respelled as the reference spells it."""
     ours: list[Row] = list(zip(*rows, strict=True))
     theirs: list[Row] = list(zip(*reference, strict=True))
@@ -110,7 +110,7 @@ def _normalised(rows: Sequence[Row], reference: Sequence[Row]) -> tuple[list[Row
             respelled[value] = _TRUTH[meaning.lower()]
             continue
         if meaning not in meanings and isinstance(meaning, int | float):
-            meaning = _nearest(meaning, numbers)
+            meaning = _nearest(meaning, numbers, noise)
         if meaning in meanings:
             respelled[value] = meanings[meaning]
     return [tuple(map(respelled.get, column, column)) for column in ours], theirs
@@ -127,12 +127,12 @@ def _meaning(value: Cell) -> Cell:
     return value
 
 
-def _nearest(number: float, numbers: list[int | float]) -> float:
+def _nearest(number: float, numbers: list[int | float], noise: float) -> float:
     at = bisect_left(numbers, number)
     for other in numbers[max(0, at - 1) : at + 1]:
         inexact = not (float(number).is_integer() and float(other).is_integer()) or (
             abs(number) > 2**53 and float in (type(number), type(other))
         )
-        if inexact and math.isclose(number, other, rel_tol=TOLERANCE, abs_tol=1e-12):
+        if inexact and math.isclose(number, other, rel_tol=noise, abs_tol=1e-12):
             return other
     return number

@@ -16,7 +16,7 @@ from sqlduel.selection import Candidate, Excerpt, Fate
 from sqlduel.services import Services
 from sqlduel.sql.cleaning import clean
 from sqlduel.sql.query import Query, query
-from sqlduel.sql.rewriting import with_clock_stopped
+from sqlduel.sql.clock import with_clock_stopped
 from sqlduel.stages.generator import generate
 
 _FATES = {UnsafeQueryError: Fate.REJECTED, QueryTimeoutError: Fate.TIMEOUT, ResultTooLargeError: Fate.TOO_LARGE}

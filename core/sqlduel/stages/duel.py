@@ -36,7 +36,7 @@ def decide(case: Case) -> Verdict | None:
     if _open(case, standings, pick):
         return None
     status, reason = _finding(case, standings, ranking)
-    sure = confidence(case, pick, status, [standing[pick] for standing in standings])
+    sure = confidence(case, pick, [standing[pick] for standing in standings])
     if not hearings:
         return Verdict(status, reason, sure, ranking)
     deciding = max(hearings, key=lambda hearing: hearing.standings[pick].support)

@@ -97,7 +97,7 @@ def _mark(case: Case, query: Query, outcome: Outcome, answer: Result, order_coun
     if case.options.ablation == Ablation.STRICT_EQUALITY:
         equal = float(strictly_equal(outcome, answer))
         return Mark(equal, equal)
-    matches = [match(rows, answer.rows) for rows in outcome.readings]
+    matches = [match(rows, answer.rows, noise=outcome.noise) for rows in outcome.readings]
     best = max(matches, key=lambda found: found.score)
     if best.score == 1:
         in_order = not order_counts or _in_order(outcome, matches)

@@ -13,7 +13,7 @@ from sqlduel.search.shape import Condition, Shape
 from sqlduel.search.wishes import constants
 from sqlduel.sql.query import Query
 
-SCANNED_ROWS = 20_000
+SCANNED_ROWS = 100_000
 """Of a larger table, nothing is concluded."""
 
 
