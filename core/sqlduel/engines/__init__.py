@@ -1,5 +1,6 @@
 """Opening a job's database with the engine that it needs. psycopg loads only for PostgreSQL."""
 
+import os
 import re
 import sqlite3
 from collections.abc import Iterator, Sequence
@@ -36,10 +37,10 @@ class Engines:
         dialect = dialect_named(dialect)
         needed = definitions(ddl, dialect, queries)
         if dialect == "sqlite":
-            return sqlite.from_ddl(needed, self._settings.query_seconds)
+            return sqlite.from_ddl(needed, queries, self._settings.query_seconds)
         if dialect == "postgres":
             return self._postgres.from_ddl(needed, queries, str)
-        translator = Translator(needed, dialect)
+        translator = Translator(needed, dialect, queries)
         return self._postgres.from_ddl(translator.definitions, queries, translator.query)
 
     def scratch_connection(self) -> AbstractContextManager[Any]:
@@ -95,4 +96,4 @@ def locate(location: str) -> Path | str:
         raise BadRequestError(
             "the database must be a SQLite file or a postgresql:// URL; for other engines, give a schema and a dialect"
         )
-    return Path(location).expanduser().resolve()
+    return Path(os.path.realpath(os.path.expanduser(location)))  # noqa: PTH111 - pathlib raises on ~nobody-known

@@ -131,8 +131,8 @@ class _Reader:
                     self._test(exp.EQ(this=node.this.copy(), expression=branch.this.copy()), scope)
             elif isinstance(node, exp.Join) and (node.args.get("using") or node.method):
                 self._using(node, scope)
-            elif isinstance(node, exp.Limit | exp.Offset | exp.Fetch):
-                self.shape.counts.append(sum(_integers(node.parent.args.get(part)) for part in ("limit", "offset")))  # type: ignore[union-attr]
+            elif isinstance(node, exp.Limit | exp.Offset | exp.Fetch) and node.parent:
+                self.shape.counts.append(sum(_integers(node.parent.args.get(part)) for part in ("limit", "offset")))
         if isinstance(scope.expression, exp.Intersect | exp.Except | exp.Union):
             for position in range(len(scope.expression.selects)):
                 self._link(self._output(scope, position))

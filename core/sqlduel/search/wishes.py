@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
-from itertools import permutations
+from itertools import pairwise, permutations
 from typing import NamedTuple
 
 from sqlglot import exp
@@ -56,7 +56,7 @@ def wish(condition: Condition, column: Column, usual: Sequence[Cell], runner: Ru
     if passed is None:
         return Wish(guesses if len(condition.slots) == 1 else [], guesses)
     ranked = sorted(passed, key=lambda value: (isinstance(value, str), value))
-    edges = [v for a, b in zip(ranked, ranked[1:], strict=False) if passed[a] != passed[b] for v in (a, b)]
+    edges = [v for a, b in pairwise(ranked) if passed[a] != passed[b] for v in (a, b)]
     near = [value for value in [*edges[:8], *guesses[:4]] if not passed[value]]
     hits = [value for value in [*edges[:8], *guesses[:4]] if passed[value]]
     return Wish(

@@ -2,7 +2,7 @@
 
 import re
 
-from sqlglot.tokens import TokenType
+from sqlglot import TokenType
 
 from sqlduel import limits
 from sqlduel.replies import code_blocks, without_reasoning
@@ -19,6 +19,9 @@ _CLAUSES = "from|where|join|left|right|inner|full|cross|on|and|or|not|group|orde
 _PROSE = re.compile(
     rf"\n[ \t]*+(?!(?i:{_VERBS}|{_CLAUSES}|intersect|case|when)\b)[*#]*+ ?[A-Z][a-z]+\**[:,]? ?[\n\w*`]"
 )
+_END = re.compile(r";|`(?=[\s.`]|$)")
+_SENTENCE = re.compile(r"\s*[A-Z][a-z]+ (?:the|this|that|these|it|your?|an?) [a-z]")
+"""Prose that opens with one of SQL's verbs, such as "Replace the name with yours"."""
 
 
 def clean(text: str | None, dialect: str) -> str:
@@ -33,7 +36,7 @@ def clean(text: str | None, dialect: str) -> str:
     blocks = code_blocks(text, ("sql", "sqlite", "postgresql", "postgres", "mysql", dialect))
     text = next((block for block in reversed(blocks) if _STATEMENT.match(block)), text)
     starts = [0] if _STATEMENT.match(text) else []
-    if not starts or (text[0].isupper() and text[1].islower()):  # "With this schema, ..." is prose
+    if not starts or text[:2].istitle():  # "With this schema, ..." is prose
         starts += [found.end() for found, _ in zip(_START.finditer(text), range(8), strict=False)]
     readings = [_trimmed(_without_epilogue(text[start:], dialect), dialect) for start in starts]
     return next((sql for sql in readings if _parses(sql, dialect)), readings[0] if readings else text.strip())
@@ -43,7 +46,8 @@ def _without_epilogue(text: str, dialect: str) -> str:
     """Cut where prose plainly begins. Cutting anywhere else could turn a broken query into a different one."""
     if _parses(_trimmed(text, dialect), dialect):
         return text
-    cuts = [found.start() for found in re.finditer(r";|`(?=[\s.`]|$)", text) if not _STATEMENT.match(text, found.end())]
+    cuts = [found.start() for found in _END.finditer(text) if not _STATEMENT.match(text, found.end())]
+    cuts += [found.start() for found in _END.finditer(text) if _SENTENCE.match(text, found.end())]
     cuts += [found.start() for found in _PROSE.finditer(text)]
     return next((text[:cut] for cut in sorted(cuts)[:8] if _parses(_trimmed(text[:cut], dialect), dialect)), text)
 

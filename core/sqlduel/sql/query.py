@@ -2,22 +2,35 @@
 
 import logging
 import re
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import accumulate
 
-from sqlglot import Dialect, exp
+from sqlglot import Dialect, Token, TokenType, exp
 from sqlglot.errors import SqlglotError
-from sqlglot.tokens import Token, TokenType
 
 from sqlduel import limits
 from sqlduel.errors import UnsafeQueryError
+from sqlduel.sql.rewriting import first_match
 
 logging.getLogger("sqlglot").setLevel(logging.CRITICAL)  # its warnings quote the user's SQL
 
+VOLATILE = (
+    r"(?:random(?:_normal|blob)?|gen_random_\w+|uuidv\d|uuid_generate_v[14]\w*|array_(?:shuffle|sample)"
+    r"|clock_timestamp|timeofday)(?=\s*\()|tablesample\b"
+)
 _OPENERS = {TokenType.SELECT, TokenType.WITH, TokenType.VALUES, TokenType.TABLE, TokenType.L_PAREN}
 _ORDER_ENDS = {TokenType.LIMIT, TokenType.OFFSET, TokenType.FETCH}
-_VOLATILE = re.compile(r"(random\w*|rand|uuid\w*|gen_random_uuid|newid|clock_timestamp|timeofday)", re.I)
+_PLAIN_AGGREGATES = (exp.Count, exp.Sum, exp.Avg, exp.Min, exp.Max)
 _STEP = {TokenType.L_PAREN: 1, TokenType.R_PAREN: -1}
+
+
+@dataclass
+class _Level:
+    """How far a scan has got within one pair of parentheses."""
+
+    clause: str = ""
+    width: int = 1
 
 
 class Query:
@@ -41,8 +54,10 @@ class Query:
     @cached_property
     def tree(self) -> exp.Expr | None:
         """None unless it parses as one statement. Shared, so copy it before changing it."""
+        # Without a budget, sqlglot backtracks for hours over 30 nested calls, or 30 joins with no ON.
+        parser = Dialect.get_or_raise(self.dialect).parser(max_nodes=20_000 + 4 * len(self.tokens))
         try:
-            trees = Dialect.get_or_raise(self.dialect).parser().parse(self.tokens, self.sql)
+            trees = parser.parse(self.tokens, self.sql)
         except (SqlglotError, RecursionError, ValueError, IndexError, AttributeError, TypeError):
             return None  # on odd input, sqlglot's function builders raise all of these
         return trees[0] if len(trees) == 1 and not isinstance(trees[0], exp.Command) else None
@@ -50,6 +65,8 @@ class Query:
     @cached_property
     def essence(self) -> tuple[str, ...]:
         """Equal for texts that differ only in spacing, comments and the case of unquoted words."""
+        if len(self.sql) > limits.SQL_CHARACTERS or not self.tokens:
+            return (self.sql,)
         texts = (self.sql[token.start : token.end + 1] for token in self.tokens)
         return tuple(text.upper() if re.fullmatch(r"[\w ]+", text, re.ASCII) else text for text in texts)
 
@@ -61,21 +78,22 @@ class Query:
     @cached_property
     def volatile(self) -> bool:
         """Whether two runs on the same data may differ."""
-        return any(
-            token.token_type == TokenType.TABLE_SAMPLE
-            or (after.token_type == TokenType.L_PAREN and _VOLATILE.fullmatch(token.text))
-            for token, after in zip(self.tokens, self.tokens[1:], strict=False)
-        )
+        return bool(first_match(self.sql, VOLATILE, self.dialect))
 
     @cached_property
     def follows_storage(self) -> bool:
-        """Whether the order in which rows are stored can reach its values, past any ORDER BY."""
-        if self.tree is None:
-            return True
-        kinds: tuple[type[exp.Expr], ...] = (exp.Window, exp.GroupConcat, exp.ArrayAgg, exp.JSONArrayAgg)
+        """Whether the order in which rows are stored can reach its values, past what `tiebroken` shows."""
+        return self.tree is None or any(map(self._follows_storage, self.tree.walk()))
+
+    def _follows_storage(self, node: exp.Expr) -> bool:
         if self.dialect == "sqlite":  # it allows bare columns beside aggregates, and takes a subquery's first row
-            kinds += (exp.AggFunc, exp.Group, exp.Subquery)
-        return bool(self.tree.find(*kinds)) or any(d.args.get("on") for d in self.tree.find_all(exp.Distinct))
+            return isinstance(node, exp.Window | exp.AggFunc | exp.Anonymous | exp.Group | exp.Subquery | exp.CTE)
+        if isinstance(node, exp.Limit | exp.Offset | exp.Fetch):
+            return node.parent is not self.tree or bool(self.tree and self.tree.is_star)  # json cannot be sorted
+        if isinstance(node, exp.Distinct):
+            return bool(node.args.get("on"))
+        gathers = exp.Window | exp.AggFunc | exp.Anonymous | exp.JSONArrayAgg | exp.Array
+        return isinstance(node, gathers) and not isinstance(node, _PLAIN_AGGREGATES)
 
     def tiebroken(self, width: int) -> list["Query"]:
         """The query with every tie in its ORDER BY and LIMIT clauses broken upwards, and downwards.
@@ -85,8 +103,8 @@ class Query:
         variants = []
         for direction in ("ASC", "DESC") if self._open_ends and width else ():
             sql = self.sql
-            for position, outermost, opening in self._open_ends:
-                keys = ", ".join(f"{column} {direction}" for column in range(1, (width if outermost else 1) + 1))
+            for position, columns, opening in self._open_ends:
+                keys = ", ".join(f"{column + 1} {direction}" for column in range(columns or width))
                 sql = f"{sql[:position]}{opening}{keys} {sql[position:]}"
             variant = Query(sql, self.dialect)
             variant.ordered, variant.tree = self.ordered, self.tree  # near enough, and parsing again is slow
@@ -94,25 +112,32 @@ class Query:
         return variants
 
     @cached_property
-    def _open_ends(self) -> list[tuple[int, bool, str]]:
-        """Where another sort key can go, last first: the position, whether at the top level, and what leads in."""
-        ends = []
-        states = [""]  # for each open parenthesis: "", "select" or "order"
+    def _open_ends(self) -> list[tuple[int, int | None, str]]:
+        """Where more sort keys can go, last first: the position, a subquery's least width, and what leads in."""
+        ends: list[tuple[int, int | None, str]] = []
+        levels = [_Level()]
         end = 0
         for token in [*self.tokens, Token(TokenType.R_PAREN, ")")]:
-            kind = token.token_type
+            kind, level = token.token_type, levels[-1]
             if kind in _ORDER_ENDS or kind == TokenType.R_PAREN:
-                if states[-1] == "order" or (states[-1] == "select" and kind == TokenType.LIMIT):
-                    ends.append((end, len(states) == 1, ", " if states[-1] == "order" else " ORDER BY "))
-                states[-1] = ""
-            if kind == TokenType.L_PAREN:
-                states.append("")
-            elif kind == TokenType.R_PAREN:
-                states = states[:-1] or [""]
+                if level.clause == "order" or (level.clause and kind != TokenType.R_PAREN):
+                    opening = ", " if level.clause == "order" else " ORDER BY "
+                    ends.append((end, level.width if levels[1:] else None, opening))
+                level.clause = ""
+            if kind in (TokenType.L_PAREN, TokenType.L_BRACKET):
+                levels.append(_Level())
+            elif kind in (TokenType.R_PAREN, TokenType.R_BRACKET):
+                levels = levels[:-1] or [_Level()]
             elif kind == TokenType.SELECT:
-                states[-1] = "select"
-            elif kind == TokenType.ORDER_BY and (states[-1] or len(states) == 1):
-                states[-1] = "order"
+                levels[-1] = _Level("select")
+            elif kind == TokenType.COMMA and level.clause == "select":
+                level.width += 1
+            elif kind == TokenType.FROM and level.clause == "select":
+                level.clause = "from"
+            elif kind == TokenType.ORDER_BY and (level.clause or len(levels) == 1):
+                level.clause = "order"
+            elif token.text.upper() == "TIES" and ends and self.sql[:end].upper().endswith("WITH"):
+                ends.pop()  # WITH TIES leaves none open
             end = token.end + 1
         return ends[::-1]
 

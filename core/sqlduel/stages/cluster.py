@@ -15,8 +15,8 @@ from sqlduel.search.trial import with_tiebreaks
 from sqlduel.selection import Candidate, Excerpt, Fate
 from sqlduel.services import Services
 from sqlduel.sql.cleaning import clean
-from sqlduel.sql.query import Query, query
 from sqlduel.sql.clock import with_clock_stopped
+from sqlduel.sql.query import Query, query
 from sqlduel.stages.generator import generate
 
 _FATES = {UnsafeQueryError: Fate.REJECTED, QueryTimeoutError: Fate.TIMEOUT, ResultTooLargeError: Fate.TOO_LARGE}

@@ -13,7 +13,7 @@ from sqlduel.engines.postgres.session import READY, Session
 from sqlduel.engines.postgres.workspace import Workspace
 from sqlduel.errors import IllegalRowsError, UnreproducibleError
 from sqlduel.schema import Column, Rows, Schema, quote
-from sqlduel.sql.rewriting import with_clock_stopped
+from sqlduel.sql.clock import with_clock_stopped
 from sqlduel_sandbox.cells import Cell
 from sqlduel_sandbox.protocol import Kind
 

@@ -13,12 +13,20 @@ import psycopg
 from sqlduel.engines.postgres.connection import Connection, first_line, settings
 from sqlduel.errors import BadRequestError
 from sqlduel.schema import quote
-from sqlduel.sql.rewriting import renamed
+from sqlduel.sql.rewriting import NAME, renamed, rewrite
 
 EXTENSIONS = frozenset(
-    "btree_gin btree_gist citext cube fuzzystrmatch hstore intarray isn ltree pg_trgm pgcrypto unaccent uuid-ossp vector".split()  # noqa: SIM905
+    {"btree_gin", "btree_gist", "citext", "cube", "fuzzystrmatch", "hstore", "intarray", "isn", "ltree"}
+    | {"pg_trgm", "pgcrypto", "unaccent", "uuid-ossp", "vector"}
 )
 """These only add types and functions. They are installed in the scratch database when first needed, and stay."""
+
+
+def in_public(sql: str) -> str:
+    """An extension's type is in the scratch database's public schema, wherever the source keeps it."""
+    return rewrite(
+        sql, rf"(?!\"?sqlduel_){NAME}\.(?P<type>citext|cube|hstore|ltree|vector)\b", lambda found: found["type"]
+    )
 
 
 class Workspace:

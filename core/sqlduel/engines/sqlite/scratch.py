@@ -8,7 +8,7 @@ from operator import itemgetter
 from sqlduel.engines.sqlite.session import Session, connect
 from sqlduel.errors import IllegalRowsError, UnreproducibleError
 from sqlduel.schema import Column, Rows, Schema, quote
-from sqlduel.sql.rewriting import with_clock_stopped
+from sqlduel.sql.clock import with_clock_stopped
 from sqlduel_sandbox.cells import Cell
 
 SECONDS = 10

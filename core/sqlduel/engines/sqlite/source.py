@@ -6,13 +6,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
 
+from sqlduel import limits
 from sqlduel.engines.interface import Scratch
 from sqlduel.engines.sqlite.catalog import Catalog
 from sqlduel.engines.sqlite.scratch import scratch
 from sqlduel.engines.sqlite.session import STEPS_PER_TICK, Session, connect, only_reads
 from sqlduel.errors import BadRequestError, UnavailableError
 from sqlduel.schema import Schema
-from sqlduel.sql.ddl import Definition
+from sqlduel.sql.ddl import Definition, require
 
 
 class SqliteSource(Session):
@@ -53,6 +54,7 @@ def reading(connection: sqlite3.Connection, path: Path, seconds: float) -> Itera
         connection.execute("BEGIN")
         connection.execute("SELECT 1 FROM sqlite_master LIMIT 1").fetchall()
     except sqlite3.Error as error:
+        connection.rollback()
         if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
             raise UnavailableError(f"the database file {path} is locked by a writer") from None
         raise BadRequestError(f"{path} cannot be read as a SQLite database: {error}") from None
@@ -63,16 +65,22 @@ def reading(connection: sqlite3.Connection, path: Path, seconds: float) -> Itera
 
 
 @contextmanager
-def from_ddl(definitions: Sequence[Definition], seconds: float) -> Iterator[SqliteSource]:
+def from_ddl(definitions: Sequence[Definition], queries: Sequence[str], seconds: float) -> Iterator[SqliteSource]:
     with closing(connect(":memory:")) as connection:
         connection.execute("PRAGMA max_page_count = 20000")
         deadline = time.monotonic() + seconds
         connection.set_progress_handler(lambda: time.monotonic() > deadline, STEPS_PER_TICK)
+        connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, limits.ROW_BYTES)
+        failed = []
         for definition in definitions:
             try:
                 connection.execute(definition.sql)
             except sqlite3.Error as error:
-                raise BadRequestError(f"the schema's statement for {definition.name} fails: {error}") from None
+                failed.append((definition, str(error)))
+            if time.monotonic() > deadline:
+                raise BadRequestError(f"the schema takes longer than the limit of {seconds:g} s to create")
+        require(failed, queries)
+        connection.set_progress_handler(None, 0)
         connection.execute("PRAGMA query_only = ON")
         connection.set_authorizer(only_reads)
         yield SqliteSource(connection, seconds, has_rows=False)
