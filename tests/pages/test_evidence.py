@@ -43,14 +43,15 @@ def test_markup_stays_text(show):
 
 def test_used_columns_lead_and_the_rest_unfold(show):
     customers = show(evidence_page(UPSET)).locator(".duel .table").first
-    assert customers.locator("th:visible").all_inner_texts() == ["id", "name", "city", "phone"]
-    customers.get_by_text("2 more columns").click()
+    assert customers.locator("th:visible").all_inner_texts() == ["id", "name", "city"]
+    customers.get_by_text("3 more columns").click()
     assert customers.locator("td:visible").all_inner_texts()[:6] == ["1", "Ada", "Oslo", "NULL", "empty text", "1.5"]
 
 
-def test_a_used_table_without_rows_is_shown(show):
-    page = show(evidence_page(but({"tables": {"customers": table("id name", (1, "Ada"))}})))
-    assert page.locator(".duel .table").last.inner_text().split() == ["orders", "id", "customer_id", "no", "rows"]
+def test_a_used_table_shows_even_if_empty_and_an_unused_one_is_folded(show):
+    page = show(evidence_page(but({"tables": {"customers": table("id", (1,)), "cities": table("id", (2,))}})))
+    assert page.locator(".duel code:visible").all_inner_texts() == ["customers", "orders"]
+    assert page.locator(".duel .table").nth(1).inner_text().split() == ["orders", "id", "customer_id", "no", "rows"]
 
 
 def test_only_the_differing_cell_is_marked(show):
@@ -78,7 +79,7 @@ def test_rivals_are_lettered_by_votes_and_keep_their_own_scores(show):
     clusters = [Cluster(sql=f"SELECT {n}", votes=votes, score=0.5) for n, votes in enumerate([2, 1, 4])]
     witness = {"results": [table("n", (n,)) for n in range(3)], "referee": table("n", (0,)), "scores": [1, 0.1, 0.2]}
     page = show(evidence_page(but(witness, clusters=clusters)))
-    assert page.locator(".query pre").all_inner_texts() == ["SELECT 0", "SELECT 2", "SELECT 1"]
+    assert page.locator(".query pre").all_text_contents() == ["SELECT 0", "SELECT 2", "SELECT 1"]
     assert page.locator(".duel .answer td").all_inner_texts() == ["0", "2", "1"]
     assert page.locator(".scores td:last-child").all_inner_texts() == ["1.00", "0.20", "0.10"]
 

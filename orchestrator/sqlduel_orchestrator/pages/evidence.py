@@ -9,7 +9,7 @@ from sqlduel_orchestrator.pages import wording
 from sqlduel_orchestrator.pages.sqldiff import Span, marked
 
 _FULL_SCORE = 1 - 1e-9
-_LEADING_COLUMNS = 4
+_LEADING_COLUMNS = 3
 """A witness's table is filled up to this many columns; any others that no query uses are folded away."""
 
 
@@ -44,6 +44,7 @@ class Table:
     excerpt: Excerpt
     """With the used columns first."""
     leading: int
+    used: bool
 
 
 class Evidence:
@@ -73,15 +74,17 @@ class Evidence:
         )
 
     def tables(self, witness: Witness) -> list[Table]:
-        """Those that a query uses come first, with or without rows: an empty one is often the point."""
+        """With the empty ones that a query uses, since those are often the point."""
         unfilled = {name: Excerpt.of(used, []) for name, used in witness.used.items() if name not in witness.tables}
         tables = []
-        for name, excerpt in sorted((witness.tables | unfilled).items(), key=lambda item: item[0] not in witness.used):
+        for name, excerpt in (witness.tables | unfilled).items():
             used = set(witness.used.get(name, ())) & set(excerpt.columns)
             order = sorted(range(len(excerpt.columns)), key=lambda index: excerpt.columns[index] not in used)
             rows = [tuple(row[index] for index in order) for row in excerpt.rows]
             arranged = Excerpt(columns=[excerpt.columns[index] for index in order], rows=rows, count=excerpt.count)
-            tables.append(Table(name, arranged, max(len(used), _LEADING_COLUMNS)))
+            tables.append(
+                Table(name, arranged, max(len(used), _LEADING_COLUMNS), name in witness.used or not witness.used)
+            )
         return tables
 
     def answers(self, witness: Witness) -> list[Answer]:

@@ -1,9 +1,11 @@
 """Marks where two queries differ, looking past case, spacing, quoting and the names of aliases."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass
 from difflib import SequenceMatcher
-from itertools import groupby
+from itertools import groupby, takewhile
+from operator import eq
 
 # A lexer of our own, because sqlglot's needs the dialect, drops the spacing and raises on broken SQL.
 _NAME = r"""(?:\w+|"[^"]*"|`[^`]*`)"""
@@ -12,8 +14,8 @@ _TOKEN = re.compile(
     |(?:(?P<owner>{_NAME})\.)?(?P<name>{_NAME})|[<>=!|:]+|.""",
     re.DOTALL | re.VERBOSE,
 )
-_EXACT_TOKENS = 1500
-"""Past this, difflib may skip frequent tokens, since matching them takes quadratic time or worse."""
+_MOST_STEPS = 30_000_000
+"""difflib takes cubic time on repetitive text. Past this, all between the first and last difference is marked."""
 
 
 @dataclass(frozen=True)
@@ -46,15 +48,31 @@ def marked(sql: str, other: str) -> list[Span]:
 
 
 def _unmatched(ours: list[_Word], theirs: list[_Word]) -> tuple[list[_Word], list[_Word]]:
-    matcher = SequenceMatcher(None, [w.key for w in ours], [w.key for w in theirs], len(theirs) > _EXACT_TOKENS)
     pairs = {
         i + step: j + step
-        for i, j, size in matcher.get_matching_blocks()
+        for i, j, size in _blocks([w.key for w in ours], [w.key for w in theirs])
         for step in range(size)
         if len({ours[i + step].owner, theirs[j + step].owner} - {None}) < 2
     }
     taken = set(pairs.values())
     return [w for i, w in enumerate(ours) if i not in pairs], [w for j, w in enumerate(theirs) if j not in taken]
+
+
+def _blocks(ours: list[str], theirs: list[str]) -> list[tuple[int, int, int]]:
+    """The runs that both have: where each starts in ours and in theirs, and its length."""
+    head = _shared_start(ours, theirs)
+    tail = _shared_start(ours[head:][::-1], theirs[head:][::-1])
+    blocks = [(0, 0, head), (len(ours) - tail, len(theirs) - tail, tail)]
+    ours, theirs = ours[head : len(ours) - tail], theirs[head : len(theirs) - tail]
+    counts = Counter(theirs)
+    if sum(1 + counts[key] for key in ours) * min(len(ours), len(theirs)) <= _MOST_STEPS:
+        middle = SequenceMatcher(None, ours, theirs, autojunk=False).get_matching_blocks()
+        blocks += [(head + i, head + j, size) for i, j, size in middle]
+    return blocks
+
+
+def _shared_start(ours: list[str], theirs: list[str]) -> int:
+    return sum(1 for _ in takewhile(bool, map(eq, ours, theirs)))
 
 
 def _words(sql: str, *, aliases: bool) -> list[_Word]:
@@ -65,7 +83,7 @@ def _words(sql: str, *, aliases: bool) -> list[_Word]:
     kept: list[tuple[str, re.Match[str]]] = []
     for position, token in enumerate(tokens):
         key = _plain(token["name"]) if token["name"] else token[0]
-        if not aliases and key == "as":
+        if not aliases and key in ("as", "inner"):
             continue
         lead = kept[-2][0] if kept[1:] and kept[-1][1]["name"] else None
         declared = lead in ("from", "join") and tokens[position - 1][0].casefold() == "as"
