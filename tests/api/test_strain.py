@@ -1,5 +1,7 @@
-"""A full queue, a crowd of waiters and a store that is down."""
+"""A full queue, a crowd of waiters, a restart and a store that is down."""
 
+import os
+import signal
 from concurrent.futures import ThreadPoolExecutor, as_completed
 
 import pytest
@@ -44,6 +46,16 @@ def test_waiters_hold_up_nobody_and_all_wake_when_the_job_ends(api, release):
         assert sum(waiter.done() for waiter in waiters) == 1
         release.set()
     assert sum(waiter.result().json().get("status") == "verified" for waiter in waiters) == WAITERS
+
+
+def test_a_server_that_stops_answers_those_who_wait(stack, release):
+    with serving(stack, max_waiters=1) as server, ThreadPoolExecutor(2) as pool:
+        server.api.post("/jobs", json=contested("interrupted"))
+        answers = as_completed(pool.submit(server.api.get, "/jobs/interrupted?wait=60") for _ in range(2))
+        assert next(answers).result().status_code == 429
+        os.kill(server.pid, signal.SIGTERM)
+        assert next(answers).result().json()["result"] is None
+        assert "Traceback" not in server.log
 
 
 def test_a_store_that_is_down_answers_503_until_it_is_back(api, small, stack):

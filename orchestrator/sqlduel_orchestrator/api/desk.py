@@ -1,5 +1,6 @@
 """The queue's client as the routes use it."""
 
+from asyncio import CancelledError
 from functools import partial
 from typing import Annotated
 
@@ -52,7 +53,7 @@ class Desk:
         return Standing(**dict(progress), result=(result or self.client.result(id)) if progress.status else None)
 
     async def wait(self, id: str, seconds: float) -> Standing:
-        """Returns when the job ends or the time is up."""
+        """Returns when the job ends, the time is up or the server stops."""
         standing = await to_thread.run_sync(self.standing, id)
         if standing.result or not seconds:
             return standing
@@ -62,6 +63,8 @@ class Desk:
         try:
             waiting = partial(self.client.result, id, timeout=seconds)
             result = await to_thread.run_sync(waiting, limiter=self._waiting_threads, abandon_on_cancel=True)
+        except CancelledError:  # the server is stopping; as after any wait that ran out, the caller asks again
+            return standing
         finally:
             self._waiters -= 1
         return await to_thread.run_sync(self.standing, id, result)
