@@ -8,12 +8,11 @@ from statistics import fmean, stdev
 
 from sqlduel.datasets import Question
 from sqlduel.errors import QueryError
-from sqlduel.results import as_set
+from sqlduel.results import RowSet, as_set
 from sqlduel.selection import Selection, Usage
 from sqlduel.services import Services
 from sqlduel.sql.cleaning import clean
 from sqlduel.sql.query import query
-from sqlduel_sandbox.cells import Row
 from sqlduel_sandbox.protocol import Value
 
 
@@ -30,6 +29,7 @@ class Mark(Value):
     reachable: bool = False
     contested: bool = False
     gold_ran: bool = True
+    wrapped: bool = False
     vote_share: float = 0
     """The share of candidates whose result is the pick's."""
 
@@ -63,11 +63,15 @@ class Report(Value):
 def mark(services: Services, question: Question, pick: Selection | str | None) -> Mark:
     job = question.job
     selection, sql = (pick, pick.sql) if isinstance(pick, Selection) else (None, pick)
+    wrapped = []
     with services.source(job) as source:
 
         @cache
-        def result(text: str | None) -> frozenset[Row] | None:
+        def result(text: str | None) -> RowSet | None:
             parsed = query(clean(text, source.dialect), source.dialect)
+            if [word for word in query(text or "", source.dialect).essence if word != ";"] != list(parsed.essence):
+                wrapped.append(text)  # a benchmark runs the text as it stands, fences and all
+                return None
             try:
                 parsed.check()
                 return as_set(source.run(parsed))
@@ -90,6 +94,7 @@ def mark(services: Services, question: Question, pick: Selection | str | None) -
         reachable=gold in tally,
         contested=len(tally) > 1,
         gold_ran=gold is not None,
+        wrapped=bool(wrapped),
         vote_share=results.count(ours) / len(results) if ours in tally else 0,
     )
 
@@ -101,6 +106,7 @@ def summarise(marks: Sequence[Mark]) -> Report:
     troubles = {
         "have no pick, and count as wrong": sum(m.sql is None for m in marks),
         "have a gold query that fails, and count as wrong": sum(not m.gold_ran for m in marks),
+        "have a query inside fences or prose, which gets no plain vote": sum(m.wrapped for m in marks),
     }
     return Report(
         questions=len(marks),

@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from decimal import Decimal
 from itertools import pairwise, repeat
 
 from sqlduel_sandbox.cells import Cell, Row
@@ -11,6 +12,8 @@ from sqlduel_sandbox.cells import Cell, Row
 NOISE = 1e-11
 """Floats this close, relative to their size, are one number summed in two orders."""
 SINGLE_PRECISION_NOISE = 1e-5
+
+RowSet = frozenset[tuple[Cell | Decimal, ...]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +26,8 @@ class Outcome:
     tiebreaks: tuple[list[Row], ...] = ()
     """Other results that the query would be just as right to return, because it leaves ties open."""
     noise: float = NOISE
+    decimals: tuple[int, ...] = ()
+    """The columns whose numbers were exact decimals in the database."""
 
     @property
     def readings(self) -> tuple[list[Row], ...]:
@@ -73,9 +78,14 @@ def blank(rows: list[Row]) -> bool:
     return not any(map(any, rows))
 
 
-def as_set(outcome: Outcome) -> frozenset[Row]:
-    """The benchmarks' looser notion of a result, which the baseline strategies and `eval` share."""
-    return frozenset(outcome.rows)
+def as_set(outcome: Outcome) -> RowSet:
+    """A result as the benchmarks see it, which `eval` and the baselines share: there, decimal 0.1 is not float 0.1."""
+    if not outcome.decimals:
+        return frozenset(outcome.rows)
+    return frozenset(
+        tuple(Decimal(repr(v)) if at in outcome.decimals and isinstance(v, float) else v for at, v in enumerate(row))
+        for row in outcome.rows
+    )
 
 
 def tie_edges(outcome: Outcome) -> Iterator[int]:

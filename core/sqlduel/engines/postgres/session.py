@@ -19,7 +19,7 @@ READY = "SAVEPOINT ready"
 """What a failed query is rolled back to."""
 
 _TOO_LARGE = "sqlduel: row too large "
-_FLOAT4 = 700
+_FLOAT4, _NUMERIC = 700, 1700
 
 
 class Session:
@@ -57,9 +57,11 @@ class Session:
             self.connection.execute(f"ROLLBACK TO {READY}")  # if the connection is lost, this raises in its turn
             raise self._translate(error) from None
         shape = (rows and cursor.pgresult) or self.connection.pgconn.describe_prepared(b"")
-        single = any(shape.ftype(index) == _FLOAT4 for index in range(shape.nfields))
+        types = [shape.ftype(index) for index in range(shape.nfields)]
+        noise = SINGLE_PRECISION_NOISE if _FLOAT4 in types else NOISE
+        decimals = tuple(index for index, oid in enumerate(types) if oid == _NUMERIC)
         columns = [(shape.fname(index) or b"").decode() for index in range(shape.nfields)]
-        return Outcome(columns, rows, ordered, noise=SINGLE_PRECISION_NOISE if single else NOISE)
+        return Outcome(columns, rows, ordered, noise=noise, decimals=decimals)
 
     def _translate(self, error: Exception) -> Exception:
         match error:
