@@ -108,6 +108,7 @@ services:
       SQLDUEL_SCRATCH: postgresql://sqlduel_scratch:${SCRATCH_PASSWORD:?run make up}@postgres/scratch
       SQLDUEL_DATABASES: ${SQLDUEL_DATABASES:-}
       SQLDUEL_MODEL: ${SQLDUEL_MODEL:-}
+      SQLDUEL_SHARE_VALUES: ${SQLDUEL_SHARE_VALUES:-}
       SQLDUEL_QUERY_SECONDS: ${SQLDUEL_QUERY_SECONDS:-}
     # The same path inside and out, so that `batch --queue` can match a path on the host to a name.
     volumes: ["${DATABASES_FOLDER:?run make up}:${DATABASES_FOLDER}:ro"]
@@ -149,6 +150,9 @@ services:
       <<: *queue
       SQLDUEL_API_TOKEN: ${SQLDUEL_API_TOKEN:?run make up}
       SQLDUEL_MODEL: ${SQLDUEL_MODEL:-}
+      SQLDUEL_ALLOWED_MODELS: ${SQLDUEL_ALLOWED_MODELS:-}
+      SQLDUEL_MAX_CALLS: ${SQLDUEL_MAX_CALLS:-}
+      SQLDUEL_MAX_TOKENS: ${SQLDUEL_MAX_TOKENS:-}
       SQLDUEL_MAX_WAITING: ${SQLDUEL_MAX_WAITING:-}
     ports: ["127.0.0.1:${API_PORT:-8000}:8000"]
     healthcheck:

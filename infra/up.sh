@@ -15,10 +15,12 @@ fi
 secret() { od -An -N24 -tx1 /dev/urandom | tr -d ' \n'; }
 default() { grep -q "^$1=" .env || printf '%s=%s\n' "$1" "$2" >>.env; }
 
-(umask 077 && touch .env)
+touch .env
+chmod 600 .env
 [ -z "$(tail -c 1 .env)" ] || echo >>.env
-default SQLDUEL_MODEL ""
-default SQLDUEL_API_KEY ""
+default SQLDUEL_MODEL "'${SQLDUEL_MODEL:-}'"
+default SQLDUEL_API_BASE "'${SQLDUEL_API_BASE:-}'"
+default SQLDUEL_API_KEY "'${SQLDUEL_API_KEY:-}'"
 default SQLDUEL_DATABASES "'{}'"
 default DATABASES_FOLDER "'$PWD/databases'"
 for name in POSTGRES_PASSWORD OWNER_PASSWORD STORE_PASSWORD SCRATCH_PASSWORD REDIS_PASSWORD FLOWER_PASSWORD SQLDUEL_API_TOKEN; do
@@ -27,7 +29,12 @@ done
 # For the command line on this machine; the containers have addresses of their own.
 default SQLDUEL_STORE '"postgresql://sqlduel:${STORE_PASSWORD}@127.0.0.1:${POSTGRES_PORT:-5433}/sqlduel"'
 default SQLDUEL_BROKER '"redis://:${REDIS_PASSWORD}@127.0.0.1:${REDIS_PORT:-6380}/0"'
-mkdir -p databases
+
+# Compose prefers the environment to the file, and the caller's shell may hold an older copy of the file.
+set -a
+. ./.env
+set +a
+mkdir -p "$DATABASES_FOLDER"
 
 $compose build
 $compose up --detach --wait

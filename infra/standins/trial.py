@@ -30,6 +30,7 @@ def prepare(folder: Path) -> int:
     toml = tomllib.loads((ROOT / "pyproject.toml").read_text())
     project = toml["project"]
     pip = [*project["dependencies"], *project["optional-dependencies"]["flower"], *toml["build-system"]["requires"]]
+    pip.append("async-timeout")  # redis needs it on Debian's Python, but not on every Python that resolves this list
     with throwaway_engine() as engine, closing(engine.client()) as client:
         base = standin_image(engine, packages=["postgresql", "redis-server"], pip=pip)
         images = {"SANDBOX_BASE_IMAGE": standin_image(engine, pip=requirements())}

@@ -100,7 +100,7 @@ def depths(app: Celery) -> dict[Queue, int]:
     """How many messages wait in each queue, not counting those that a worker has taken."""
     queues: Any = app.amqp.queues
     with app.connection_for_read() as connection:
-        failures = (OperationalError, *connection.connection_errors, *connection.channel_errors)
+        failures: Any = (OperationalError, *connection.connection_errors, *connection.channel_errors)
         try:
             channel = connection.default_channel
             return {queue: queues[queue.value](channel).queue_declare().message_count for queue in Queue}

@@ -8,11 +8,11 @@ import uuid
 from collections.abc import Callable, Iterator
 from functools import partial
 from queue import Empty
+from typing import Any
 
 import kombu
 import psycopg
 from celery import Celery
-from kombu.simple import SimpleQueue
 
 from sqlduel.case import Dialogue, Message, Role
 from sqlduel.engines.postgres.connection import first_line
@@ -124,8 +124,8 @@ def _ask_workers(app: Celery, timeout: float) -> Iterator[Finding]:
     """One worker of each kind answers, through a queue made for the purpose."""
     silent = set(WORKERS)
     deadline = time.monotonic() + timeout
-    replies = kombu.Queue(f"doctor-{uuid.uuid4()}")
-    with app.connection_for_read() as connection, SimpleQueue(connection, replies, no_ack=True) as box:
+    replies: Any = kombu.Queue(f"doctor-{uuid.uuid4()}")  # given only a name, kombu would leave an exchange behind
+    with app.connection_for_read() as connection, connection.SimpleQueue(replies, no_ack=True) as box:
         try:
             for worker in WORKERS:
                 app.send_task(PROBE, (replies.name,), queue=worker.value, expires=timeout)

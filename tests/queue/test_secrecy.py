@@ -9,12 +9,14 @@ import httpx
 import psycopg
 import pytest
 
+from sqlduel.job import Options
 from sqlduel_orchestrator import chain
 from tests.queue import payroll
 from tests.queue.payroll import PayrollModel, contested, right
 from tests.queue.test_chain import through
+from tests.queue.test_delivery import stopped
 from tests.services.servers import Process, free_port, until
-from tests.services.stack import Stack
+from tests.services.stack import Stack, Worker
 
 
 class Flower(Process):
@@ -57,6 +59,18 @@ def test_flower_and_the_logs_show_each_stage_and_no_rows_or_secrets(stack: Stack
     assert [secret for secret in hidden if secret in "".join(pages + logs)] == []
     lines = [json.loads(line) for log in logs for line in log.splitlines() if '"watched"' in line]
     assert {line["stage"] for line in lines if line["job"] == "watched"} == set(chain.CHAIN)
+
+
+def test_no_submitter_overrules_a_worker_that_shares_no_values(stack: Stack, model: PayrollModel) -> None:
+    def prompts(id: str) -> str:
+        by_name = [f"{right()} OR name = '{payroll.NAMES[0].lower()}'", right(300)]
+        through(stack, contested(id).model_copy(update={"candidates": by_name}), Options(share_values="filtered"))
+        assert model.calls_of(id)
+        return str(model.calls_of(id))
+
+    assert payroll.NAMES[0] in prompts("sharing")
+    with stopped(stack.workers["database"]), Worker("database", stack.given | {"share_values": "none"}):
+        assert payroll.NAMES[0] not in prompts("discreet")
 
 
 @pytest.mark.parametrize("name", ["SQLDUEL_API_KEY", "OPENAI_API_KEY", "SQLDUEL_STORE", "SQLDUEL_SCRATCH"])

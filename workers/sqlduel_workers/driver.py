@@ -81,8 +81,10 @@ class Driver:
         if claim.saved_case:
             return Case.model_validate_json(claim.saved_case)
         options = Options.model_validate_json(claim.options)
-        options = options.model_copy(update={"model": options.model or self._settings.model})
-        return stages.begin(Job.model_validate_json(claim.job), options)
+        ours = {"model": options.model or self._settings.model}
+        if self._settings.share_values == "none":  # the data is the operator's, so no submitter overrules this
+            ours["share_values"] = "none"
+        return stages.begin(Job.model_validate_json(claim.job), options.model_copy(update=ours))
 
     def _advance(self, case: Case, claim: Claim) -> Case:
         if claim.attempt > self._settings.attempts:  # the last attempt did not live to give up

@@ -6,6 +6,7 @@ import os
 import socket
 from collections.abc import Callable
 from functools import partial
+from importlib import import_module
 from typing import Any, NoReturn
 
 from celery import signals
@@ -39,6 +40,8 @@ def database(settings: QueueSettings, concurrency: int | None, pulse: Pulse) -> 
     driver = Driver(settings)
     databases.publish(driver.store, settings)
     driver.store.close()  # no connection may cross the fork
+    for module in ("scipy.optimize", "sqlduel.engines.postgres.source"):  # now, so that the children share one copy
+        import_module(module)
     _work(
         [Queue.DATABASE, Queue.INTAKE],
         driver.perform,
