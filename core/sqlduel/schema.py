@@ -17,6 +17,12 @@ class Column(Value):
     generated: bool = False
     length: int | None = None
     """The most characters that the engine will store."""
+    largest: float | None = None
+    """The greatest magnitude that the engine will store."""
+    scale: int | None = None
+    """The decimal places that the engine rounds to."""
+    formatted: bool = False
+    """Text that the engine parses, such as an address, a time of day or a range."""
     labels: list[str] = []
     """An enum's values."""
     collation: str | None = None

@@ -55,7 +55,9 @@ class Engines:
         from sqlduel.engines.postgres.source import Postgres
 
         scratch = self._settings.scratch
-        url = _POSTGRES_URL.sub("postgresql://", scratch.get_secret_value(), 1) if scratch else None
+        url = locate(scratch.get_secret_value()) if scratch else None
+        if isinstance(url, Path):
+            raise BadRequestError("the scratch database must be a postgresql:// URL")
         return Postgres(self._servers, url, self._settings.query_seconds)
 
     @contextmanager

@@ -27,6 +27,9 @@ class Runner(Protocol):
 class Scratch(Runner, Protocol):
     """An empty copy of a schema, which is gone when its `with` block ends."""
 
+    has_code: bool
+    """Whether it has views or functions, which may depend on the order of rows without a query showing it."""
+
     def load(self, rows: Rows, *, backwards: bool = False) -> None:
         """Replace the contents, or raise `IllegalRowsError`. `backwards` has scans meet the rows in reverse."""
 

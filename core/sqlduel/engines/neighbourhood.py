@@ -14,22 +14,30 @@ class Links(NamedTuple):
     parents: Iterable[str]
 
 
+LinksOf = Callable[[list[str]], Iterable[Links]]
+
+
 def neighbourhood(
-    named: Sequence[str], links: Callable[[str], Links], children: Callable[[list[str]], list[str]], neighbours: int
+    named: Sequence[str], links: LinksOf, children: Callable[[list[str]], list[str]], neighbours: int
 ) -> list[str]:
     """The named tables and what they need, then their ancestors, then nearby tables: nearest first."""
-    chosen = list(dict.fromkeys(named))
-    for name in chosen:
-        chosen += [needed for needed in dict.fromkeys(links(name).needs) if needed not in chosen]
-        if len(chosen) > limits.SLICE_TABLES:
-            raise UnreproducibleError(f"the queries read more than the limit of {limits.SLICE_TABLES} tables")
+    chosen = _grown(
+        list(dict.fromkeys(named)), lambda names: (link.needs for link in links(names)), limits.SLICE_TABLES + 1
+    )
+    if len(chosen) > limits.SLICE_TABLES:
+        raise UnreproducibleError(f"the queries read more than the limit of {limits.SLICE_TABLES} tables")
     room = min(limits.SLICE_TABLES, len(chosen) + 20)
-    _add_ancestors(chosen, links, room)
+
+    def with_ancestors(names: list[str]) -> list[str]:
+        return _grown(names, lambda some: (link.parents for link in links(some)), room)
+
+    chosen = with_ancestors(chosen)
     for _ in range(2):  # far enough to cross a junction table from a parent's other child
         nearby = [name for name in children(chosen) if name not in chosen][:neighbours] if neighbours else []
+        if not nearby:
+            break
         neighbours -= len(nearby)
-        chosen += nearby
-        _add_ancestors(chosen, links, room)
+        chosen = with_ancestors(chosen + nearby)
     return chosen
 
 
@@ -42,8 +50,11 @@ def closed(tables: Iterable[Table]) -> dict[str, Table]:
     }
 
 
-def _add_ancestors(chosen: list[str], links: Callable[[str], Links], room: int) -> None:
-    for name in chosen:
-        for parent in links(name).parents:
-            if parent not in chosen and len(chosen) < room:
-                chosen.append(parent)
+def _grown(names: list[str], step: Callable[[list[str]], Iterable[Iterable[str]]], room: int) -> list[str]:
+    """Breadth first, a whole level at a time, since each step is a round trip."""
+    level = names
+    while level:
+        reached = dict.fromkeys(name for group in step(level) for name in group if name not in names)
+        level = list(reached)[: max(0, room - len(names))]
+        names = names + level
+    return names

@@ -87,6 +87,7 @@ class Draft:
             if column not in fixed:
                 record[column] = model[column] if model and rng.random() < 0.9 else self._value(name, column)
         record.update(fixed)
+        self._mend(name, record, fixed)
         for key in self._pantry.tables[name].keys:
             for _ in range(3):
                 mine = [record[column] for column in key]
@@ -99,6 +100,15 @@ class Draft:
                 record[column] = self._fresh(name, column)
         rows.append(record)
         return record
+
+    def _mend(self, name: str, record: Record, fixed: Record) -> None:
+        """Try other values until the row meets its table's checks, sparing the fixed ones at first."""
+        for attempt in range(20):
+            if not (columns := self._pantry.rules[name].broken(record)):
+                return
+            column = self._rng.choice([c for c in columns if c.name not in fixed or attempt > 5] or columns)
+            blank = column.nullable and attempt > 2 and self._rng.random() < 0.3
+            record[column.name] = None if blank else self._rng.choice(self._pantry.stock(name, column.name).usual)
 
     def _add_parents(self) -> None:
         waiting = [(name, record) for name, rows in self._rows.items() for record in rows]

@@ -10,6 +10,7 @@ from sqlglot import exp
 from sqlduel.engines.interface import Runner, Source
 from sqlduel.errors import QueryError
 from sqlduel.schema import Column, Record, Schema, Table
+from sqlduel.search.rules import Rules
 from sqlduel.search.shape import Place, Shape, Slot, shape_of
 from sqlduel.search.values import as_date, fitted, made_up, shifted
 from sqlduel.search.wishes import Wish, wish
@@ -54,6 +55,7 @@ class Pantry:
         self._samples: dict[str, list[Record]] = {}
         self._templates: dict[str, list[Record]] = {}
         self._wishes: dict[tuple[Place, exp.Expr], Wish] = {}
+        self.rules = {name: Rules(table, scratch, schema.dialect) for name, table in self.tables.items()}
         used = {place for shape in shapes for place in shape.used}
         self.active = {name: _active(table, used) for name, table in self.tables.items()}
         """The columns that the search varies. The others are copied from a template."""
@@ -66,11 +68,12 @@ class Pantry:
         if table not in self._samples:
             self._samples[table] = []
             columns = self.tables[table].columns
-            wanted = max(20, SAMPLE_CELLS // len(columns)) if self.active[table] else 10
+            wanted = max(20, SAMPLE_CELLS // (len(columns) or 1)) if self.active[table] else 10
             for most in (wanted, 2) if self._source.has_rows else ():  # the rows may be huge
                 with suppress(QueryError):
                     rows = self._source.read(self.tables[table], most)
                     self._samples[table] = [dict(zip(columns, row, strict=True)) for row in rows]
+                    self.rules[table].trust(self._samples[table])
                     break
         return self._samples[table]
 
@@ -98,15 +101,17 @@ class Pantry:
         return self._stocks[table, name]
 
     def _invented(self, table: Table, column: Column) -> list[Cell]:
-        """Made-up values, or those that a CHECK on the column allows."""
+        """Made-up values, or those that the CHECKs on the column ask for."""
         values = [made_up(column, n) for n in range(1, USUAL_VALUES + 1)]
+        named: list[Cell] = []
         for check in table.checks:
             shape = shape_of(Query(f"SELECT 1 FROM {table.quoted} WHERE {check}", self.schema.dialect), self.schema)
             for condition in shape.conditions:
                 if [slot.column for slot in condition.slots] == [column.name]:
-                    hits = wish(condition, column, values, self._scratch, self.schema.dialect).hits
-                    values = [value for value in hits if value is not None] or values
-        return values
+                    named += wish(condition, column, values, self._scratch, self.schema.dialect).hits
+        tried = [value for value in dict.fromkeys(named + values) if value is not None][:60]
+        legal: list[Cell] = [value for value in tried if not self.rules[table.name].broken({column.name: value})]
+        return legal or ([None] if column.nullable else values)
 
     def _recipe(self, shape: Shape) -> Recipe:
         wishes = defaultdict(list)
@@ -147,4 +152,4 @@ def _active(table: Table, used: set[Place]) -> list[str]:
 
 def _short(value: Cell, column: Column) -> Cell:
     prose = isinstance(value, str) and len(value) > LONGEST_TEXT and column.kind == Kind.TEXT
-    return str(value)[:LONGEST_TEXT] if prose and column.type not in ("xml", "tsvector") else value
+    return str(value)[:LONGEST_TEXT] if prose and (column.type == "bytea" or not column.formatted) else value

@@ -15,7 +15,8 @@ from sqlduel.sql.rewriting import words
 Place = tuple[str, str]
 """A table and one of its columns."""
 
-_TESTS = (exp.Predicate, exp.RegexpLike, exp.RegexpILike, exp.ArrayContainsAll, exp.ArrayOverlaps, exp.StartsWith)
+JSON_STEPS = (exp.JSONExtract, exp.JSONExtractScalar, exp.JSONBExtract, exp.JSONBExtractScalar)
+_TESTS = (exp.Predicate, exp.StartsWith, exp.MatchAgainst)
 _MOST_OCCURRENCES = 80
 
 
@@ -53,11 +54,13 @@ def table_names(query: Query) -> list[str]:
     """The tables that a query names or, if it cannot be parsed, every word that might be one."""
     if query.tree is None:
         return words(query.sql)
-    return [".".join(_folded(part, query) for part in table.parts[-2:]) for table in query.tree.find_all(exp.Table)]
+    return [
+        ".".join(_folded(part, query.dialect) for part in table.parts[-2:]) for table in query.tree.find_all(exp.Table)
+    ]
 
 
-def _folded(name: exp.Expr, query: Query) -> str:
-    return name.name if name.args.get("quoted") or query.dialect == "sqlite" else name.name.lower()
+def _folded(name: exp.Expr, dialect: str) -> str:
+    return name.name if name.args.get("quoted") or dialect == "sqlite" else name.name.lower()
 
 
 def shape_of(query: Query, schema: Schema) -> Shape:
@@ -101,7 +104,8 @@ class _Reader:
                 self.shape.used |= {(table.name, c): None for c in table.columns if c.lower() in mentioned}
 
     def _open(self, node: exp.Table) -> None:
-        table = self._schema.find(node.name, node.db)
+        name, namespace = [*(_folded(part, self._schema.dialect) for part in node.parts[::-1]), "", ""][:2]
+        table = self._schema.find(name, namespace)
         if table is None or id(node) in self._sources or len(self._sources) > _MOST_OCCURRENCES:
             return
         self._sources[id(node)] = table, len(self.shape.tables)
@@ -126,6 +130,8 @@ class _Reader:
                     self.shape.expects_null.update(places)
             elif isinstance(node, _TESTS) and not isinstance(node, exp.SubqueryPredicate):
                 self._test(node, scope)
+            elif isinstance(node, JSON_STEPS) and not node.find_ancestor(*_TESTS, *JSON_STEPS):
+                self._test(node, scope)  # it shows nothing of a document that lacks the key
             elif isinstance(node, exp.Case) and node.this:
                 for branch in node.args["ifs"]:
                     self._test(exp.EQ(this=node.this.copy(), expression=branch.this.copy()), scope)

@@ -47,9 +47,10 @@ def made_up(column: Column, n: int) -> Cell:
     family = re.split(r"\W", column.type.lower())[0]
     match column.kind:
         case Kind.INTEGER:
-            return n % 2 if "bool" in family else n
+            return n % 2 if "bool" in family else n if column.largest is None else int(n % (column.largest + 1))
         case Kind.FLOAT:
-            return n + n % 4 / 4
+            small = column.largest is not None and column.largest < 99
+            return fitted((column.largest or 0) * (n % 20) / 20 if small else n + n % 4 / 4, column) or 0
         case Kind.BOOLEAN:
             return bool(n % 2)
         case Kind.INTERVAL:
@@ -60,6 +61,13 @@ def made_up(column: Column, n: int) -> Cell:
         return str(UUID(int=n))
     if family in ("", "text", "varchar") and re.search(r"(^|_)date|date$|_at$|birthday|^dob$", column.name.lower()):
         family = "date"
+    if "mail" in column.name.lower() and not column.formatted and (column.length or 99) > 20:
+        return f"user{n}@example.com"
+    if family == "bit":
+        width = int(re.sub(r"\D", "", column.type) or 8)
+        return f"{n % 2**width:0{width}b}"
+    if family == "vector":
+        return str([n] * int(re.sub(r"\D", "", column.type) or 3))
     if family in _BY_TYPE:
         day = date(2020, 1, 15) + timedelta(days=n * 137 % 2000)
         return _BY_TYPE[family].format(n=n % 250, hour=n % 24, day=day)
@@ -72,19 +80,32 @@ def fitted(value: Cell, column: Column) -> Cell:
         return value if value in column.labels else None
     if column.kind in (Kind.INTEGER, Kind.FLOAT):
         number = as_number(value)
-        if column.kind == Kind.FLOAT or number is None:
-            return number
+        if number is None or abs(number) > (column.largest or 1e300):
+            return None
+        if column.kind == Kind.FLOAT:
+            return number if column.scale is None else round(number, column.scale)
         return int(number) if number == int(number) and abs(number) < 2**63 else None
     if column.kind == Kind.BOOLEAN:
         return {"true": True, "t": True, "1": True, "false": False, "f": False, "0": False}.get(str(value).lower())
     text = str(value)
     if column.kind in _DATED:
         return (text[:10] if column.kind == Kind.DATE else text) if as_date(text) else None
-    if column.kind == Kind.JSON and not text.startswith(("[", "{", '"')):
+    if column.kind == Kind.JSON and not _is_document(text, column):
         return None
-    if column.type == "uuid" and not re.fullmatch(r"[\da-fA-F-]{32,36}", text):
+    if column.kind == Kind.INTERVAL and not re.fullmatch(
+        r"P-?\d+DT\d+\.\d+S|-?\d+( (min|hour|day|week|mon)\w*)?", text
+    ):
+        return None
+    if column.type == "uuid" and not re.fullmatch(r"[\da-fA-F]{8}(-?[\da-fA-F]{4}){3}-?[\da-fA-F]{12}", text):
         return None
     return text if len(text) <= (column.length or len(text)) else None
+
+
+def _is_document(text: str, column: Column) -> bool:
+    try:
+        return isinstance(json.loads(text), list if column.type.endswith("]") else list | dict | str)
+    except (ValueError, RecursionError):
+        return False
 
 
 def as_number(value: Cell) -> int | float | None:

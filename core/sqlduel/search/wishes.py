@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise, permutations
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sqlglot import exp
 from sqlglot.errors import SqlglotError
@@ -12,7 +12,8 @@ from sqlglot.errors import SqlglotError
 from sqlduel.engines.interface import Runner
 from sqlduel.errors import QueryError
 from sqlduel.schema import Column
-from sqlduel.search.shape import Condition
+from sqlduel.search.rules import text_literal, typed
+from sqlduel.search.shape import JSON_STEPS, Condition
 from sqlduel.search.values import as_date, as_number, fitted, shifted
 from sqlduel.sql.query import Query
 from sqlduel_sandbox.cells import Cell
@@ -45,6 +46,8 @@ def wish(condition: Condition, column: Column, usual: Sequence[Cell], runner: Ru
     if isinstance(test, exp.Is) and test.find(exp.Null):
         negated = isinstance(test.parent, exp.Not) or test.args.get("negate")
         return Wish([] if negated or not column.nullable else [None], [])
+    if keys := _json_keys(test):
+        return _about_documents(keys, given, column)
     if not given:
         return Wish([], [])
     plain = all(isinstance(node, exp.Column | exp.Literal | exp.Boolean) for node in test.iter_expressions())
@@ -74,7 +77,9 @@ def _guesses(test: exp.Expr, given: list[Cell], column: Column, usual: Sequence[
         yield from _numbers([n for value in given if (n := as_number(value)) is not None] or numbers, column)
     elif isinstance(example, str) and as_date(example):
         yield from _dates(texts, [abs(int(number)) for number in numbers], example)
-    if column.kind == Kind.TEXT:
+    if column.formatted or column.kind == Kind.INTERVAL:
+        yield from (shifted(text, step) for text in texts if re.search(r"\d", text) for step in (0, 1, -1))
+    elif column.kind == Kind.TEXT:
         yield from _texts(test, given, str(example or "x"))
     yield from given
 
@@ -135,15 +140,34 @@ def _documents(given: list[Cell], column: Column) -> Iterator[Cell]:
             yield json.dumps({value: 1})
 
 
+def _json_keys(test: exp.Expr) -> list[str]:
+    """The path that the test follows into a document, if it does."""
+    keys: list[str] = []
+    for step in list(test.find_all(*JSON_STEPS))[::-1]:
+        path = step.expression
+        keys += path.name.strip("{}").split(",") if path.is_string else [k.name for k in path.find_all(exp.JSONPathKey)]
+    return keys
+
+
+def _about_documents(keys: list[str], given: list[Cell], column: Column) -> Wish:
+    leaves = [value for value in given if str(value).strip("{}").split(",")[-1] not in keys] or [1, 2]
+    leaves = [{"true": True, "false": False}.get(str(leaf), leaf) for leaf in leaves]
+
+    documents: list[Any] = leaves * 2 + [shifted(leaf, step) for leaf in leaves for step in (1, -1)]
+    for key in reversed(keys):
+        documents = [{key: inner} for inner in documents]
+    return Wish([fit for document in documents if (fit := fitted(json.dumps(document), column))], [])
+
+
 def _evaluated(condition: Condition, runner: Runner, dialect: str) -> list[Cell]:
     """The values of operands such as `date('2020-01-01', '-30 days')`."""
     operands = [
         e for e in condition.test.iter_expressions() if not e.find(exp.Column) and not isinstance(e, exp.Literal)
     ]
     try:
-        sql = "SELECT " + ", ".join(operand.sql(dialect) for operand in operands[:10])
+        sql = "SELECT " + ", ".join(operand.sql(dialect, comments=False) for operand in operands[:10])
         return [value for row in runner.run(Query(sql, dialect)).rows for value in row] if operands else []
-    except (QueryError, SqlglotError):
+    except (QueryError, SqlglotError, RecursionError):
         return []
 
 
@@ -155,14 +179,14 @@ def _passing(
     if len(condition.slots) > 1 or test.find(exp.AggFunc, exp.Window) or not values or column.kind == Kind.JSON:
         return None
     names = {node.name for node in condition.columns}
-    # SQLite gives a cast the affinity that the column would have.
-    affinity = {Kind.INTEGER: "INTEGER", Kind.FLOAT: "REAL"}.get(column.kind, "TEXT")
-    stand_in = exp.Var(this=f"CAST(column1 AS {affinity if dialect == 'sqlite' else column.type})")
-    rows = ", ".join("('" + str(value).replace("'", "''") + "')" for value in values)
+    stand_in = exp.Var(this=typed("column1", column, dialect))
+    rows = ", ".join(f"({text_literal(value)})" for value in values)
     try:
         probe = test.transform(lambda n: stand_in.copy() if isinstance(n, exp.Column) and n.name in names else n)
-        answers = runner.run(Query(f"SELECT {probe.sql(dialect)} FROM (VALUES {rows}) guesses", dialect)).rows
-    except (QueryError, SqlglotError):
+        answers = runner.run(
+            Query(f"SELECT {probe.sql(dialect, comments=False)} FROM (VALUES {rows}) guesses", dialect)
+        ).rows
+    except (QueryError, SqlglotError, RecursionError):
         return None
     return {value: bool(answer[0]) for value, answer in zip(values, answers, strict=False)}
 

@@ -86,7 +86,7 @@ class Translator:
     def _moved(self, tree: exp.Expr, *, learn: bool = True) -> exp.Expr:
         tree = tree.copy()
         for node in list(tree.walk(bfs=False)):
-            if isinstance(node, exp.Table | exp.Column) and not isinstance(node.parent, exp.Comment):
+            if isinstance(node, exp.Table | exp.Column):
                 node.set("db", None)
                 node.set("catalog", None)
             elif isinstance(node, exp.Identifier) and not isinstance(node.parent, exp.DataType):

@@ -12,8 +12,9 @@ from psycopg.rows import dict_row
 
 from sqlduel.engines.neighbourhood import Links, neighbourhood
 from sqlduel.engines.postgres.connection import Connection
+from sqlduel.engines.postgres.workspace import EXTENSIONS, in_public
 from sqlduel.schema import Column, ForeignKey, Schema, Table, quote
-from sqlduel.sql.rewriting import NAME, rewrite, unquoted
+from sqlduel.sql.rewriting import NAME, rewrite, unquoted, words
 from sqlduel_sandbox.protocol import Kind
 
 DEFAULT_COLLATION = " /* default collation */"
@@ -31,6 +32,7 @@ _KINDS = {
     "timestamptz": Kind.TIMESTAMPTZ,
     "interval": Kind.INTERVAL,
 }
+_LARGEST: dict[str, float] = {"int2": 2**15 - 1, "int4": 2**31 - 1}
 
 
 @cache
@@ -40,11 +42,7 @@ def _queries() -> dict[str, str]:
 
 
 def locale_of(connection: Connection) -> str:
-    cursor = connection.execute(
-        "SELECT coalesce(d ->> 'datlocale', d ->> 'daticulocale', d ->> 'datcollate') "
-        "FROM (SELECT to_jsonb(p) d FROM pg_database p WHERE datname = current_database()) own"
-    )
-    return str(cursor.fetchall()[0][0])
+    return str(connection.execute(_queries()["surroundings"]).fetchall()[0][2])
 
 
 class Catalog:
@@ -53,6 +51,7 @@ class Catalog:
         self._connection = connection
         self._restore = restore
         self._linked: dict[str, Links] = {}
+        self._reads: dict[str, list[str]] = {}
 
     def names(self) -> list[str]:
         rows = self._connection.execute(_queries()["relations"], {"all": True, "names": []})
@@ -62,30 +61,30 @@ class Catalog:
         named = self._oids(names) + self._read_by_functions(" ".join(queries))
         oids = neighbourhood(named, self._links, self._children, neighbours)
         relations = sorted(self._ask("tables", oids=oids), key=lambda relation: oids.index(relation["oid"]))
-        repeated = Counter(relation["name"] for relation in relations)
-        keys = {
-            r["oid"]: r["name"] if r["visible"] or repeated[r["name"]] == 1 else f"{r['namespace']}.{r['name']}"
-            for r in relations
-        }
+        code = " ".join([*queries, *(relation["view"] or "" for relation in relations)])
         columns, constraints = self._by_table("columns", oids), self._by_table("constraints", oids)
+        _simplify_types([column for table in columns.values() for column in table], words(code))
+        stored = {r["oid"]: r for r in relations if r["view"] is None}
+        for oid in oids:
+            constraints[oid] = [c for c in constraints[oid] if c["kind"] != "f" or {oid, c["parent"]} <= stored.keys()]
+        keys = _names(relations)
         tables = {r["oid"]: _table(r, columns[r["oid"]], constraints[r["oid"]], keys) for r in relations}
-        stored = [r for r in relations if r["view"] is None]
-        creates = [sql for r in stored for sql in _create_table(r, columns[r["oid"]], constraints[r["oid"]])]
-        order = TopologicalSorter({oid: self._linked[oid].needs for oid in oids}).static_order()
+        creates = [sql for oid, r in stored.items() for sql in _create_table(r, columns[oid], constraints[oid])]
+        order = TopologicalSorter({oid: self._reads[oid] for oid in oids}).static_order()
         views = [f"CREATE VIEW {tables[oid].quoted} AS {tables[oid].view}" for oid in order if tables[oid].view]
         links = [
-            f"ALTER TABLE {r['quoted']} ADD {key['sql']}"
-            for r in stored
-            for key in constraints[r["oid"]]
-            if key["kind"] == "f" and key["parent"] in keys
+            f"ALTER TABLE {tables[oid].quoted} ADD {key['sql']}"
+            for oid in stored
+            for key in constraints[oid]
+            if key["kind"] == "f"
         ]
-        objects = self._objects(" ".join([*queries, *creates, *views]))
+        objects = self._objects(" ".join([code, *creates]))
         own = [entry for entry in objects if entry["sql"] and not entry["extension"]]
-        extensions = sorted({entry["extension"] for entry in objects if entry["extension"]})
+        extensions = sorted(EXTENSIONS.intersection(entry["extension"] for entry in objects))
         namespaces = defaultdict(list)
         for entry in relations + own:
             namespaces[entry["namespace"]].append(entry["name"])
-        [(path, zone)] = self._connection.execute("SELECT current_schemas(false)::text[], current_setting('timezone')")
+        [(path, zone, locale)] = self._connection.execute(_queries()["surroundings"])
         return Schema(
             dialect="postgres",
             tables={table.name: table for table in tables.values()},
@@ -100,7 +99,7 @@ class Catalog:
             namespaces=namespaces,
             search_path=list(dict.fromkeys(map(self._restore, path))),
             zone=zone,
-            locale=locale_of(self._connection),
+            locale=locale,
         )
 
     def _oids(self, names: Sequence[str]) -> list[str]:
@@ -114,12 +113,12 @@ class Catalog:
                 found[name] = str(oid)
         return [oid for name in names if (oid := found.get(name) or found.get(name.lower()))]
 
-    def _links(self, oid: str) -> Links:
-        if oid not in self._linked:
-            [(needs, parents, view)] = self._connection.execute(_queries()["links"], {"oid": oid})
-            through_functions = self._read_by_functions(view) if view else []
-            self._linked[oid] = Links([other for other in needs + through_functions if other != oid], parents)
-        return self._linked[oid]
+    def _links(self, oids: list[str]) -> list[Links]:
+        if new := [oid for oid in oids if oid not in self._linked]:
+            for oid, reads, parents, view in self._connection.execute(_queries()["links"], {"oids": new}).fetchall():
+                self._reads[oid] = reads
+                self._linked[oid] = Links(reads + (self._read_by_functions(view) if view else []), parents)
+        return [self._linked[oid] for oid in oids]
 
     def _children(self, oids: list[str]) -> list[str]:
         return list(dict.fromkeys(oid for (oid,) in self._connection.execute(_queries()["children"], {"oids": oids})))
@@ -132,14 +131,19 @@ class Catalog:
 
     def _objects(self, sql: str) -> list[Entry]:
         """The user's types, collations and functions that the text mentions, and those that they mention."""
-        found: list[Entry] = []
-        while True:
-            text = " ".join([sql, *(entry["sql"] or "" for entry in found if not entry["extension"])])
-            calls = re.findall(rf"({NAME})\s*\(", text) + re.findall(rf"func = (?:{NAME}\.)?({NAME})", text)
-            mentioned = list({unquoted(word) for word in re.findall(NAME, text)})
-            before, found = found, self._ask("objects", words=mentioned, calls=list(set(map(unquoted, calls))))
-            if len(found) == len(before):
-                return found
+        found: dict[tuple[int, ...], Entry] = {}
+        mentioned: set[str] = set()
+        calls: set[str] = set()
+        while sql:
+            mentioned.update(map(unquoted, re.findall(NAME, sql)))
+            calls.update(map(unquoted, re.findall(rf"({NAME})\s*\(", sql)))
+            calls.update(map(unquoted, re.findall(rf"func = (?:{NAME}\.)?({NAME})", sql)))
+            entries = self._ask("objects", words=list(mentioned), calls=list(calls))
+            sql = " ".join(
+                e["sql"] for e in entries if e["sql"] and not e["extension"] and tuple(e["position"]) not in found
+            )
+            found = {tuple(entry["position"]): entry for entry in entries}
+        return [found[position] for position in sorted(found)]
 
     def _by_table(self, query: str, oids: list[str]) -> dict[str, list[Entry]]:
         grouped = defaultdict(list)
@@ -150,6 +154,23 @@ class Catalog:
     def _ask(self, query: str, **parameters: list[str]) -> list[Entry]:
         rows = self._connection.cursor(row_factory=dict_row).execute(_queries()[query], parameters)
         return [{key: self._restore(v) if isinstance(v, str) else v for key, v in row.items()} for row in rows]
+
+
+def _names(relations: list[Entry]) -> dict[str, str]:
+    repeated = Counter(relation["name"] for relation in relations)
+    return {
+        r["oid"]: r["name"] if r["visible"] or repeated[r["name"]] == 1 else f"{r['namespace']}.{r['name']}"
+        for r in relations
+    }
+
+
+def _simplify_types(columns: list[Entry], mentioned: list[str]) -> None:
+    """A column of a type that the scratch database cannot have, such as PostGIS's, is text if no query names it."""
+    for column in columns:
+        if column["extension"] in EXTENSIONS:
+            column.update(declared=in_public(column["declared"]), type=in_public(column["type"]))
+        elif column["extension"] and column["name"].lower() not in mentioned:
+            column.update(declared="text", type="text", stringy=True, generated=None, checks=None)
 
 
 def _table(relation: Entry, columns: list[Entry], constraints: list[Entry], names: dict[str, str]) -> Table:
@@ -163,7 +184,7 @@ def _table(relation: Entry, columns: list[Entry], constraints: list[Entry], name
         foreign_keys=[
             ForeignKey(columns=c["columns"], parent=names[c["parent"]], parent_columns=c["parent_columns"])
             for c in constraints
-            if c["kind"] == "f" and c["parent"] in names and relation["view"] is None
+            if c["kind"] == "f"
         ],
         checks=checks + _bounds(relation),
         view=relation["view"],
@@ -177,9 +198,17 @@ def _about(column: str, domain_check: str) -> str:
 
 def _column(entry: Entry) -> Column:
     length = re.fullmatch(r"character(?: varying)?\((\d+)\)", entry["type"])
+    kind = Kind.JSON if entry["type"].endswith("]") else _KINDS.get(entry["base"], Kind.TEXT)
+    largest, scale = _LARGEST.get(entry["base"]), None
+    if digits := re.fullmatch(r"numeric\((\d{1,2}),(\d+)\)", entry["type"]):
+        scale = int(digits[2])
+        largest = round(10.0 ** (int(digits[1]) - scale) - 10.0**-scale, scale)
     return Column(
         name=entry["name"],
-        kind=Kind.JSON if entry["type"].endswith("]") else _KINDS.get(entry["base"], Kind.TEXT),
+        kind=Kind.INTEGER if scale == 0 else kind,
+        largest=largest,
+        scale=scale,
+        formatted=kind == Kind.TEXT and not (entry["stringy"] or entry["labels"]),
         type=entry["type"],
         nullable=not (entry["required"] or entry["required_by_domain"]),
         generated=entry["generated"] is not None,

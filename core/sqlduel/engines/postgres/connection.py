@@ -101,6 +101,7 @@ def settings(seconds: float, **more: str) -> str:
         "bytea_output": "hex",
         "extra_float_digits": "1",
         "synchronize_seqscans": "off",
+        "jit": "off",  # compiling cannot be interrupted, and takes longer than a catalog query
         **more,
     }
     return "SET LOCAL datestyle = ISO; " + "; ".join(f"SET LOCAL {k} = {literal(v)}" for k, v in chosen.items())

@@ -7,17 +7,20 @@ from typing import Any
 
 import psycopg
 
+from sqlduel.engines.fidelity import Patience, check_reproducible, code_of
 from sqlduel.engines.postgres.catalog import DEFAULT_COLLATION, locale_of
 from sqlduel.engines.postgres.connection import Connection, first_line, literal
 from sqlduel.engines.postgres.session import READY, Session
 from sqlduel.engines.postgres.workspace import Workspace
 from sqlduel.errors import IllegalRowsError, UnreproducibleError
+from sqlduel.results import Outcome
 from sqlduel.schema import Column, Rows, Schema, quote
 from sqlduel.sql.clock import with_clock_stopped
+from sqlduel.sql.query import Query
 from sqlduel_sandbox.cells import Cell
 from sqlduel_sandbox.protocol import Kind
 
-SECONDS = 2
+SECONDS = 1
 _EXTENSION = re.compile(r'CREATE EXTENSION IF NOT EXISTS "(.*)"')
 _LOCKED = f"SAVEPOINT loaded; SET LOCAL transaction_read_only = on; {READY}"
 
@@ -28,6 +31,8 @@ class PostgresScratch(Session):
     def __init__(self, connection: Connection, schema: Schema, now: str) -> None:
         super().__init__(connection, SECONDS, Workspace(schema.namespaces))
         self._schema = schema
+        self._patience = Patience()
+        self.has_code = bool(code_of(schema))
         collation = _collation(connection, schema.locale)
         self._ddl = [statement.replace(DEFAULT_COLLATION, collation) for statement in schema.ddl]
         extensions = [found[1] for found in map(_EXTENSION.fullmatch, self._ddl) if found]
@@ -40,10 +45,17 @@ class PostgresScratch(Session):
         statements += [f"SET LOCAL statement_timeout = '{SECONDS}s'", "SAVEPOINT empty", _LOCKED]
         try:
             connection.execute(";\n".join(statements).encode())
-        except psycopg.OperationalError:
-            raise
         except psycopg.Error as error:
+            if connection.broken:
+                raise
             raise UnreproducibleError(f"the schema cannot be copied: {self._message(error)}") from None
+
+    def run(self, query: Query) -> Outcome:
+        return self._patience.run(super().run, query)
+
+    def dry_run(self, query: Query) -> None:
+        check_reproducible(query.sql, query.dialect, "a candidate")
+        super().dry_run(query)
 
     def load(self, rows: Rows, *, backwards: bool = False) -> None:
         # In one statement, foreign keys are checked at its end, so tables may refer to each other.

@@ -14,6 +14,8 @@ import psycopg
 
 from sqlduel.errors import BadRequestError
 
+USUAL_FOLDERS = ("usr/lib/postgresql/*/bin", "usr/pgsql-*/bin", "opt/homebrew/opt/postgresql*/bin")
+
 # The shell waits for the end of its input, so the server and its files go even if this process is killed.
 _WATCHDOG = """
 trap '' INT TERM HUP
@@ -29,7 +31,7 @@ rm -rf "$2"
 def binaries() -> Path:
     """The folder of the installed server programs, which distributions often keep off the PATH."""
     folders = [Path(found).resolve().parent for found in map(shutil.which, ("initdb", "pg_config")) if found]
-    for pattern in ("usr/lib/postgresql/*/bin", "usr/pgsql-*/bin", "opt/homebrew/opt/postgresql*/bin"):
+    for pattern in USUAL_FOLDERS:
         folders += sorted(Path("/").glob(pattern), reverse=True)
     for folder in folders:
         if (folder / "initdb").exists() and (folder / "postgres").exists():

@@ -4,7 +4,7 @@ import atexit
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
-from functools import cache
+from functools import cache, cached_property
 
 from sqlduel.engines.interface import Scratch, Source
 from sqlduel.engines.pool import Pool
@@ -27,7 +27,7 @@ SELECT bool_or(rolsuper OR rolreplication OR rolcreaterole
                OR rolname ~ '^pg_(read_server|write_server|execute_server|signal)|^(rds_|cloudsql)superuser')
 FROM pg_roles WHERE pg_has_role(session_user, oid, 'MEMBER')
 """
-_IDENTITY = "SELECT extract(epoch FROM pg_postmaster_start_time()), current_database()"
+_STARTED = "SELECT extract(epoch FROM pg_postmaster_start_time())"
 _starting = threading.Lock()
 
 
@@ -77,7 +77,10 @@ class PostgresSource(Session):
         self._engine = engine
         self._prepare = prepare
         self._catalog = Catalog(connection, workspace.restore)
-        self._guard = Guard(connection, privileged=connection.execute(_PRIVILEGED).fetchall()[0][0])
+
+    @cached_property
+    def _guard(self) -> Guard:
+        return Guard(self.connection, privileged=self.connection.execute(_PRIVILEGED).fetchall()[0][0])
 
     def prepare(self, sql: str) -> str:
         return self._prepare(sql)
@@ -99,12 +102,13 @@ class PostgresSource(Session):
     @contextmanager
     def scratch(self, schema: Schema, now: str) -> Iterator[Scratch]:
         with self._engine.scratch_connection() as connection:
-            if (
-                self.has_rows
-                and connection.execute(_IDENTITY).fetchone() == self.connection.execute(_IDENTITY).fetchone()
-            ):
+            if self.has_rows and _same_database(connection, self.connection):
                 raise BadRequestError("the scratch database is the source itself; name another with --scratch URL")
             yield PostgresScratch(connection, schema, now)
+
+
+def _same_database(a: Connection, b: Connection) -> bool:
+    return a.info.dbname == b.info.dbname and a.execute(_STARTED).fetchone() == b.execute(_STARTED).fetchone()
 
 
 @cache

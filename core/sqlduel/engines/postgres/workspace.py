@@ -24,9 +24,7 @@ EXTENSIONS = frozenset(
 
 def in_public(sql: str) -> str:
     """An extension's type is in the scratch database's public schema, wherever the source keeps it."""
-    return rewrite(
-        sql, rf"(?!\"?sqlduel_){NAME}\.(?P<type>citext|cube|hstore|ltree|vector)\b", lambda found: found["type"]
-    )
+    return rewrite(sql, rf"{NAME}\.(?P<type>citext|cube|hstore|ltree|vector)\b", lambda found: found["type"])
 
 
 class Workspace:
@@ -59,7 +57,7 @@ class Workspace:
             owned = [f"{create} AUTHORIZATION {role}" for create in schemas]
             schemas = [f"CREATE ROLE {role}", *owned, "SET LOCAL temp_file_limit = '1GB'", f"SET LOCAL ROLE {role}"]
         path = [self.names[namespace] for namespace in search_path if namespace in self.names]
-        chosen = settings(seconds, timezone=zone, check_function_bodies="off", jit="off")
+        chosen = settings(seconds, timezone=zone, check_function_bodies="off")
         try:
             statements = ["BEGIN", chosen, *schemas, f"SET LOCAL search_path = {', '.join([*path, 'public'])}"]
             connection.execute("; ".join(statements).encode())

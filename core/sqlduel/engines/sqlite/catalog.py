@@ -46,9 +46,11 @@ class Catalog:
         bare = (name.lower() if name.lower() in self._rowids else name.lower().removeprefix("main.") for name in names)
         return [self._rowids[name][0] for name in bare if name in self._rowids]
 
-    def _links(self, name: str) -> Links:
-        table = self._table(name)
-        return Links(self._existing(words(table.view or "")), [key.parent for key in table.foreign_keys])
+    def _links(self, names: list[str]) -> list[Links]:
+        return [
+            Links(self._existing(words(table.view or "")), [key.parent for key in table.foreign_keys])
+            for table in map(self._table, names)
+        ]
 
     def _children(self, parents: list[str]) -> list[str]:
         mentions = " OR ".join(["sql LIKE '%references%' || ? || '%'"] * len(parents)) or "0"

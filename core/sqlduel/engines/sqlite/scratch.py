@@ -5,10 +5,13 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from operator import itemgetter
 
+from sqlduel.engines.fidelity import Patience, check_reproducible, code_of
 from sqlduel.engines.sqlite.session import Session, connect
 from sqlduel.errors import IllegalRowsError, UnreproducibleError
+from sqlduel.results import Outcome
 from sqlduel.schema import Column, Rows, Schema, quote
 from sqlduel.sql.clock import with_clock_stopped
+from sqlduel.sql.query import Query
 from sqlduel_sandbox.cells import Cell
 
 SECONDS = 10
@@ -32,12 +35,21 @@ class SqliteScratch(Session):
     def __init__(self, connection: sqlite3.Connection, schema: Schema) -> None:
         super().__init__(connection, SECONDS, TICKS)
         self._schema = schema
+        self._patience = Patience()
+        self.has_code = bool(code_of(schema))
         self._backwards = False
         self._inserts = {
             name: (f"INSERT OR ABORT INTO {table.quoted} ({', '.join(map(quote, table.stored))}) VALUES", table.stored)
             for name, table in schema.base_tables.items()
         }
         self._blobs = {name for name, table in schema.tables.items() if any(map(_holds_blobs, table.columns.values()))}
+
+    def run(self, query: Query) -> Outcome:
+        return self._patience.run(super().run, query)
+
+    def dry_run(self, query: Query) -> None:
+        check_reproducible(query.sql, query.dialect, "a candidate")
+        super().dry_run(query)
 
     def load(self, rows: Rows, *, backwards: bool = False) -> None:
         if backwards != self._backwards:  # rows with an integer key are stored in its order, however they arrive
