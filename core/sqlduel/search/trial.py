@@ -53,7 +53,7 @@ class Trial:
         new = {i: o for i in indexes if i not in self._settled and (o := self.raw(i))}
         for index, outcome in new.items():
             self._settled[index] = new[index] = with_tiebreaks(self._scratch, self._queries[index], outcome)
-        exposed = [index for index in new if self._queries[index].follows_storage]
+        exposed = [index for index in new if self._scratch.has_code or self._queries[index].follows_storage]
         if exposed and any(len(records) > 1 for records in self.rows.values()):
             self._scratch.load(self.rows, backwards=True)
             for index in exposed:
