@@ -134,22 +134,23 @@ def run(count: int, settings: dict[str, Any], containers: Containers, weather: W
             time.sleep(0.1)
             return int(stack.sql("SELECT count(status) FROM sqlduel.jobs")[0][0])
 
+        def await_finished(number: int) -> None:
+            until(lambda: finished() >= number, "jobs to finish", SETTLING_SECONDS)
+
         # Each fault gets a wave of jobs of its own, and strikes once a third as many have finished.
-        plan = faults(stack, containers, weather) if stormy else [("calm", lambda: None)]
-        for index, (name, strike) in enumerate(plan):
-            wave, before = jobs[count * index // len(plan) : count * (index + 1) // len(plan)], finished()
-            for job, options in wave:
-                stack.client.submit(job, options)
-            until(lambda: finished() >= before + len(wave) // 3, "jobs to finish", SETTLING_SECONDS)  # noqa: B023
-            if stormy:
-                print(f"{name}, with {count * (index + 1) // len(plan) - finished()} jobs unfinished", flush=True)
-            strike()
-        last_fault = time.monotonic()
-        with suppress(TimeoutError):  # what is still missing then is counted as lost
-            until(lambda: finished() == count, "the rest", SETTLING_SECONDS)
-        if stormy:
-            print(f"settled {time.monotonic() - last_fault:.0f} s after the last fault")
-        results = filter(None, (stack.client.result(job.id) for job, _ in jobs))
+        plan = faults(stack, containers, weather) if stormy else [("no fault", lambda: None)]
+        with suppress(TimeoutError):  # whatever has no result by then is counted as lost
+            for index, (name, strike) in enumerate(plan):
+                start, end, before = count * index // len(plan), count * (index + 1) // len(plan), finished()
+                for job, options in jobs[start:end]:
+                    stack.client.submit(job, options)
+                await_finished(before + (end - start) // 3)
+                print(f"{name}, with {end - finished()} jobs unfinished", flush=True)
+                strike()
+            struck = time.monotonic()
+            await_finished(count)
+            print(f"all finished {time.monotonic() - struck:.0f} s later", flush=True)
+        results = filter(None, (stack.client.result(progress.id) for progress in stack.client.page(limit=count)))
         picks = {str(result.id): (result.status, result.sql) for result in results}
         steps = Counter(stack.sql("SELECT job, stage FROM sqlduel.steps"))
         leftovers = stack.leftovers()

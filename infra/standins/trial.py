@@ -65,7 +65,7 @@ def try_it(folder: Path) -> None:
     with payroll.PayrollModel("0.0.0.0") as model:
         (folder / ".env").write_text(
             f"SQLDUEL_MODEL={payroll.MODEL}\nSQLDUEL_API_KEY={payroll.API_KEY}\n"
-            f"SQLDUEL_API_BASE=http://host.docker.internal:{model.server_port}/v1\n"
+            f"SQLDUEL_API_BASE={model.url.replace('127.0.0.1', 'host.docker.internal')}\n"
             f"SQLDUEL_DATABASES='{json.dumps({'lite': path})}'\n"
         )
         compose = "docker-compose" if shutil.which("docker-compose") else "docker compose"

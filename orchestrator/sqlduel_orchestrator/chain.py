@@ -39,6 +39,8 @@ CHAIN = tuple(stage for stage in QUEUES if stage is not Stage.CONSULT)
 
 _REDIS_OPTIONS = {
     "queue_order_strategy": "sorted",  # which puts `database` before `intake`
+    # The sweep redelivers. With kombu's own bookkeeping, an ack that fails in an outage keeps its slot for good.
+    "ack_emulation": False,
     "priority_steps": [0],
     "socket_timeout": 10,
     "socket_connect_timeout": 3,

@@ -43,6 +43,7 @@ def worker_settings(model_server: PayrollModel, tmp_path_factory: pytest.TempPat
             "api_base": model_server.url,
             "api_key": payroll.API_KEY,
             "attempts": 3,
+            "concurrency": 4,
             "stall_seconds": 2,
             "program_seconds": 3,
         }

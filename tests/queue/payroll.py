@@ -3,17 +3,16 @@
 import json
 import re
 import sqlite3
-import threading
 from collections.abc import Callable
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import dataclass
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any, Self
 
 import psycopg
 
 from sqlduel.job import Job
+from tests.services.model import fenced, scripted_model
 from tests.services.servers import Postgres
 
 NAMES = ("Annabel", "Borislav", "Cyprian", "Dietlinde")
@@ -61,14 +60,11 @@ class Call:
     repairs: int
 
 
-class PayrollModel(ThreadingHTTPServer):
-    """An OpenAI-compatible server. `mishap` sees each call first: it may stall, or return an HTTP status or a reply."""
-
-    request_queue_size = 256
+class PayrollModel:
+    """Answers every role. `mishap` sees each call first: it may stall, or return an HTTP status or a reply."""
 
     def __init__(self, host: str = "127.0.0.1") -> None:
-        super().__init__((host, 0), _Handler)
-        self.url = f"http://{host}:{self.server_port}/v1"
+        self._server = scripted_model(host)
         self.mishap: Callable[[Call], int | str | None] = lambda _: None
         self.calls: list[Call] = []
 
@@ -85,36 +81,14 @@ class PayrollModel(ThreadingHTTPServer):
             return mishap
         pay = int(asked[2])
         if "pandas" in prompt:
-            return f"```python\nresult = emp[emp.pay >= {pay}][['name']]\n```"
+            return fenced(f"result = emp[emp.pay >= {pay}][['name']]")
         rows = [{"id": 1, "name": "Invented", "pay": pay}, {"id": 2, "name": "Imagined", "pay": pay + 1}]
-        return f"```json\n{json.dumps({'emp': rows if 'Invent' in prompt else list(rows[0])})}\n```"
+        return fenced(json.dumps({"emp": rows if "Invent" in prompt else list(rows[0])}), "json")
 
     def __enter__(self) -> Self:
-        threading.Thread(target=self.serve_forever, daemon=True).start()
+        served = self._server.__enter__()
+        served.reply, self.url = self.answer, served.url
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.shutdown()
-        self.server_close()
-
-
-class _Handler(BaseHTTPRequestHandler):
-    server: PayrollModel
-
-    def do_POST(self) -> None:
-        if not (request := self.rfile.read(int(self.headers["Content-Length"]))):
-            return  # the caller was killed in mid-sentence
-        answer = self.server.answer(json.loads(request))
-        choice = {"index": 0, "finish_reason": "stop", "message": {"role": "assistant", "content": answer}}
-        # As providers do, an error quotes the key.
-        error = {"message": f"no luck with {self.headers['Authorization']}"}
-        body = json.dumps({"error": error} if isinstance(answer, int) else {"choices": [choice]}).encode()
-        with suppress(ConnectionError):
-            self.send_response(answer if isinstance(answer, int) else 200)
-            self.send_header("Content-Type", "application/json")
-            self.send_header("Content-Length", str(len(body)))
-            self.end_headers()
-            self.wfile.write(body)
-
-    def log_message(self, *_: Any) -> None:
-        pass
+        self._server.__exit__(None, None, None)

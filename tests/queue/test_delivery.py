@@ -134,6 +134,19 @@ def test_a_job_submitted_while_the_broker_is_down(stack: Stack) -> None:
     assert result(stack, "unsent").sql == right()
 
 
+def test_a_full_worker_goes_on_after_a_restart_of_the_broker(stack: Stack, model: PayrollModel) -> None:
+    ids, release = [f"full-{number}" for number in range(stack.given["concurrency"] + 1)], threading.Event()
+    model.mishap = lambda _: None if release.wait(60) else 500
+    stack.client.submit_many([contested(id) for id in ids[1:]])
+    until(lambda: all(map(model.calls_of, ids[1:])), "every thread to be busy")
+    with stopped(stack.broker):
+        release.set()
+        for id in ids[1:]:
+            reaches(stack, id, Stage.RUN)
+    stack.client.submit(contested(ids[0]))
+    assert {result(stack, id).sql for id in ids} == {right()}
+
+
 def test_the_sweep_tells_a_backlog_from_lost_messages(stack: Stack) -> None:
     assert isinstance(stack.broker, Redis)
     impatient = stack.settings.model_copy(update={"stall_seconds": 1e-6})

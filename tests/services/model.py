@@ -75,8 +75,8 @@ class _Server(ThreadingHTTPServer):
 
 
 @contextmanager
-def scripted_model():
-    with _Server(("127.0.0.1", 0), _Handler) as server:
+def scripted_model(host="127.0.0.1"):
+    with _Server((host, 0), _Handler) as server:
         server.model = ScriptedModel(f"http://127.0.0.1:{server.server_port}/v1")
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:
