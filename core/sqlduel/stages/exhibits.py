@@ -1,5 +1,7 @@
 """Recording a database and the contenders' results on it, for the referee and the judge."""
 
+from contextlib import suppress
+
 from sqlduel import limits
 from sqlduel.case import Case, Exhibit, Origin
 from sqlduel.engines.interface import Scratch, Source
@@ -10,9 +12,11 @@ from sqlduel.sql.query import Query
 from sqlduel_sandbox.cells import Row
 from sqlduel_sandbox.protocol import Frame
 
-SMALL_CELLS = 60_000
+SMALL_CELLS = 160_000
 """Real tables go to the referee too while they hold no more than this in all."""
+NEIGHBOUR_CELLS = 5_000
 SMALL_RESULT = 2_000
+LARGE_ROWS = 50_000
 CUTTABLE_ROWS = 100_000
 
 
@@ -32,25 +36,26 @@ def witness(case: Case, scratch: Scratch, rows: Rows, origin: Origin) -> Exhibit
 
 
 def real_tables(case: Case, schema: Schema, source: Source) -> Exhibit | None:
-    """None unless all the tables that the contenders read are small. They run again, to see the same snapshot."""
+    """The real tables that fit, in the hope that the program needs no other.
+
+    The contenders run again, to see the same snapshot. So there is no exhibit if they read a large table.
+    """
     if any(contender.result is None or contender.result.count > SMALL_RESULT for contender in case.contenders):
         return None
     frames, room = {}, SMALL_CELLS
-    for name in sorted(case.shown, key=lambda name: (name not in case.used, schema.tables[name].view is not None)):
-        table = schema.tables[name].only(case.shown[name])
-        most = room // len(table.columns)
-        try:
-            if count(source, table, most + 1) <= most:
-                frames[name] = _frame(table, source.read(table, most))
-                room -= len(frames[name].rows) * len(table.columns)
-        except QueryError:
-            pass
-        if name in case.used and name not in frames:
-            return None
     try:
+        if any(count(source, schema.tables[n], LARGE_ROWS) == LARGE_ROWS for n in case.used if n in schema.base_tables):
+            return None
         outcomes = [with_tiebreaks(source, query, source.run(query)) for query in case.queries]
     except QueryError:
         return None
+    for name in sorted(case.shown, key=lambda name: name not in case.used):
+        table = schema.tables[name].only(case.shown[name])
+        most = (room if name in case.used else min(room, NEIGHBOUR_CELLS)) // len(table.columns)
+        with suppress(QueryError):
+            if count(source, table, most + 1) <= most:
+                frames[name] = _frame(table, source.read(table, most))
+                room -= len(frames[name].rows) * len(table.columns)
     return Exhibit(origin="source", frames=frames, outcomes=[*outcomes])
 
 
