@@ -15,6 +15,8 @@ class Column(Value):
     """As declared, or a domain's base type."""
     nullable: bool = True
     generated: bool = False
+    formula: str | None = None
+    """What a generated column is computed from."""
     length: int | None = None
     """The most characters that the engine will store."""
     largest: float | None = None

@@ -58,8 +58,11 @@ class Draft:
         values: dict[Slot, Cell] = {}
         for slot, wishes in recipe.wishes.items():
             wish = rng.choice(wishes)
+            table = recipe.tables[slot.occurrence]
             if rng.random() >= self._slips:
                 values[slot] = rng.choice(wish.hits)
+                if self._spent(table, slot.column, wish.hits):
+                    values[slot] = self._fresh(table, slot.column)
             elif wish.near and rng.random() < 0.5:
                 values[slot] = rng.choice(wish.near)
         for join in recipe.joins:
@@ -78,6 +81,12 @@ class Draft:
                 fixed = {slot.column: value for slot, value in values.items() if slot.occurrence == at}
                 match[at] = self._add(table, fixed, model.get(at))
         return match
+
+    def _spent(self, table: str, column: str, hits: list[Cell]) -> bool:
+        """Whether a unique column needs values beyond those known to pass a loose test, such as `<>`."""
+        if len(hits) < 3 or [column] not in self._pantry.tables[table].keys:
+            return False
+        return 2 * len({row[column] for row in self._rows[table]}.intersection(hits)) >= len(set(hits))
 
     def _add(self, name: str, fixed: Record, model: Record | None = None) -> Record:
         """Add a row with these values, unless one with the same key is there already."""

@@ -162,7 +162,21 @@ class _Reader:
             ):
                 self._link(slots)
         if slots and not inner:
-            self.shape.conditions.append(Condition(slots, test, [column for column, found in resolved if found]))
+            condition = Condition(slots, test, [column for column, found in resolved if found])
+            self.shape.conditions.append(self._through_formula(condition))
+
+    def _through_formula(self, condition: Condition) -> Condition:
+        """A generated column cannot be given a value, so a test of it is one of the columns that it comes from."""
+        [slot, *others] = condition.slots
+        table = self._schema.tables[self.shape.tables[slot.occurrence]]
+        formula = table.columns[slot.column].formula
+        if others or not formula or not (tree := Query(f"({formula})", self._schema.dialect).tree):
+            return condition
+        names = {column.name for column in condition.columns}
+        test = condition.test.transform(lambda n: tree.copy() if isinstance(n, exp.Column) and n.name in names else n)
+        columns = [(c, name) for c in test.find_all(exp.Column) if (name := table.spelled(c.name))]
+        slots = [Slot(slot.occurrence, name) for name in dict.fromkeys(name for _, name in columns)]
+        return Condition(slots, test, [column for column, _ in columns]) if slots else condition
 
     def _using(self, join: exp.Join, scope: Scope) -> None:
         sources = [source for _, source in scope.selected_sources.values()]

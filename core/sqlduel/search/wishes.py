@@ -77,6 +77,8 @@ def _guesses(test: exp.Expr, given: list[Cell], column: Column, usual: Sequence[
         yield from _numbers([n for value in given if (n := as_number(value)) is not None] or numbers, column)
     elif isinstance(example, str) and as_date(example):
         yield from _dates(texts, [abs(int(number)) for number in numbers], example)
+    if column.formatted and column.type.endswith("range"):
+        yield from (f"[{value},{shifted(value, 1)}]" for value in given if not str(value).startswith(("[", "(")))
     if column.formatted or column.kind == Kind.INTERVAL:
         yield from (shifted(text, step) for text in texts if re.search(r"\d", text) for step in (0, 1, -1))
     elif column.kind == Kind.TEXT:
@@ -188,7 +190,9 @@ def _passing(
         ).rows
     except (QueryError, SqlglotError, RecursionError):
         return None
-    return {value: bool(answer[0]) for value, answer in zip(values, answers, strict=False)}
+    if len(answers) != len(values):  # it calls an aggregate or returns sets, unknown to the parser
+        return None
+    return {value: bool(answer[0]) for value, answer in zip(values, answers, strict=True)}
 
 
 def _suited(values: list[Cell], column: Column) -> list[Cell]:

@@ -1,6 +1,8 @@
 """Digging the query out of what a model wrote."""
 
+import json
 import re
+from contextlib import suppress
 
 from sqlglot import TokenType
 
@@ -19,8 +21,8 @@ _CLAUSES = "from|where|join|left|right|inner|full|cross|on|and|or|not|group|orde
 _PROSE = re.compile(
     rf"\n[ \t]*+(?!(?i:{_VERBS}|{_CLAUSES}|intersect|case|when)\b)[*#]*+ ?[A-Z][a-z]+\**[:,]? ?[\n\w*`]"
 )
-_END = re.compile(r";|`(?=[\s.`]|$)")
-_SENTENCE = re.compile(r"\s*[A-Z][a-z]+ (?:the|this|that|these|it|your?|an?) [a-z]")
+_END = re.compile(r";|`(?=[\s.`]|$)|\n~~~")
+_SENTENCE = re.compile(r"\s*[A-Z][a-z]+ (?:the|this|that|these|it|your?|an?) \w")
 """Prose that opens with one of SQL's verbs, such as "Replace the name with yours"."""
 
 
@@ -32,7 +34,7 @@ def clean(text: str | None, dialect: str) -> str:
     first = _trimmed(text, dialect)
     if _STATEMENT.match(text) and _parses(first, dialect):
         return first
-    text = without_reasoning(text)
+    text = _unwrapped(without_reasoning(text))
     blocks = code_blocks(text, ("sql", "sqlite", "postgresql", "postgres", "mysql", dialect))
     text = next((block for block in reversed(blocks) if _STATEMENT.match(block)), text)
     starts = [0] if _STATEMENT.match(text) else []
@@ -40,6 +42,19 @@ def clean(text: str | None, dialect: str) -> str:
         starts += [found.end() for found, _ in zip(_START.finditer(text), range(8), strict=False)]
     readings = [_trimmed(_without_epilogue(text[start:], dialect), dialect) for start in starts]
     return next((sql for sql in readings if _parses(sql, dialect)), readings[0] if readings else text.strip())
+
+
+def _unwrapped(text: str) -> str:
+    """What is inside answer tags, a JSON string, or a JSON object's "sql" or "query"."""
+    if tagged := re.findall(r"<(sql|answer|query)>(.*?)(?:</\1>|\Z)", text, re.I | re.S):
+        return str(tagged[-1][1]).strip()
+    with suppress(ValueError, RecursionError):
+        value = json.loads((code_blocks(text, ("json",)) or [text])[-1], strict=False)
+        if isinstance(value, dict):
+            value = next((item for key, item in value.items() if key.lower() in ("sql", "query")), None)
+        if isinstance(value, str):
+            return value.strip()
+    return text
 
 
 def _without_epilogue(text: str, dialect: str) -> str:

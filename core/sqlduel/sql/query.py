@@ -2,7 +2,6 @@
 
 import logging
 import re
-from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import accumulate
 
@@ -12,6 +11,7 @@ from sqlglot.errors import SqlglotError
 from sqlduel import limits
 from sqlduel.errors import UnsafeQueryError
 from sqlduel.sql.rewriting import first_match
+from sqlduel.sql.ties import OpenEnd, open_ends, settlements
 
 logging.getLogger("sqlglot").setLevel(logging.CRITICAL)  # its warnings quote the user's SQL
 
@@ -20,17 +20,8 @@ VOLATILE = (
     r"|clock_timestamp|timeofday)(?=\s*\()|tablesample\b"
 )
 _OPENERS = {TokenType.SELECT, TokenType.WITH, TokenType.VALUES, TokenType.TABLE, TokenType.L_PAREN}
-_ORDER_ENDS = {TokenType.LIMIT, TokenType.OFFSET, TokenType.FETCH}
 _PLAIN_AGGREGATES = (exp.Count, exp.Sum, exp.Avg, exp.Min, exp.Max)
 _STEP = {TokenType.L_PAREN: 1, TokenType.R_PAREN: -1}
-
-
-@dataclass
-class _Level:
-    """How far a scan has got within one pair of parentheses."""
-
-    clause: str = ""
-    width: int = 1
 
 
 class Query:
@@ -96,50 +87,20 @@ class Query:
         return isinstance(node, gathers) and not isinstance(node, _PLAIN_AGGREGATES)
 
     def tiebroken(self, width: int) -> list["Query"]:
-        """The query with every tie in its ORDER BY and LIMIT clauses broken upwards, and downwards.
+        """The query with every tie under its ORDER BY, LIMIT and row numbers broken upwards, and downwards.
 
         The text is edited in place, since regenerating it from the tree could change its meaning.
         """
         variants = []
-        for direction in ("ASC", "DESC") if self._open_ends and width else ():
-            sql = self.sql
-            for position, columns, opening in self._open_ends:
-                keys = ", ".join(f"{column + 1} {direction}" for column in range(columns or width))
-                sql = f"{sql[:position]}{opening}{keys} {sql[position:]}"
+        for sql in settlements(self.sql, self._open_ends, width) if self._open_ends and width else ():
             variant = Query(sql, self.dialect)
             variant.ordered, variant.tree = self.ordered, self.tree  # near enough, and parsing again is slow
             variants.append(variant)
         return variants
 
     @cached_property
-    def _open_ends(self) -> list[tuple[int, int | None, str]]:
-        """Where more sort keys can go, last first: the position, a subquery's least width, and what leads in."""
-        ends: list[tuple[int, int | None, str]] = []
-        levels = [_Level()]
-        end = 0
-        for token in [*self.tokens, Token(TokenType.R_PAREN, ")")]:
-            kind, level = token.token_type, levels[-1]
-            if kind in _ORDER_ENDS or kind == TokenType.R_PAREN:
-                if level.clause == "order" or (level.clause and kind != TokenType.R_PAREN):
-                    opening = ", " if level.clause == "order" else " ORDER BY "
-                    ends.append((end, level.width if levels[1:] else None, opening))
-                level.clause = ""
-            if kind in (TokenType.L_PAREN, TokenType.L_BRACKET):
-                levels.append(_Level())
-            elif kind in (TokenType.R_PAREN, TokenType.R_BRACKET):
-                levels = levels[:-1] or [_Level()]
-            elif kind == TokenType.SELECT:
-                levels[-1] = _Level("select")
-            elif kind == TokenType.COMMA and level.clause == "select":
-                level.width += 1
-            elif kind == TokenType.FROM and level.clause == "select":
-                level.clause = "from"
-            elif kind == TokenType.ORDER_BY and (level.clause or len(levels) == 1):
-                level.clause = "order"
-            elif token.text.upper() == "TIES" and ends and self.sql[:end].upper().endswith("WITH"):
-                ends.pop()  # WITH TIES leaves none open
-            end = token.end + 1
-        return ends[::-1]
+    def _open_ends(self) -> list[OpenEnd]:
+        return open_ends(self.sql, self.tokens)
 
     def check(self) -> None:
         """Refuse anything but one query that only reads. The engines have guards of their own behind this."""

@@ -111,8 +111,8 @@ def _loosen(node: exp.Expr) -> None:
 def _without_options(table: Query) -> exp.Expr | None:
     """The statement up to the end of its columns, since sqlglot knows only some of what may follow."""
     pairs = zip(table.tokens, table.depths, strict=True)
-    end = next((token.end for token, depth in pairs if token.token_type == TokenType.R_PAREN and not depth), 0)
-    return Query(table.sql[: end + 1], table.dialect).tree
+    end = next((token.end for token, depth in pairs if token.token_type == TokenType.R_PAREN and not depth), None)
+    return Query(table.sql[: end + 1], table.dialect).tree if end else None
 
 
 def _table(table: exp.Expr) -> list[str]:

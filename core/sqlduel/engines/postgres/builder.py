@@ -22,13 +22,13 @@ def build(
     connection: Connection, definitions: Sequence[Definition], queries: Sequence[str], seconds: float
 ) -> Workspace:
     objects: dict[str, list[str]] = {"public": []}
-    waiting = [definition for definition in definitions if definition.kind not in ("extension", "sequence")]
-    for definition in waiting:
+    for definition in definitions:
         namespace = unquoted(definition.path[-2]) if len(definition.path) > 1 else "public"
-        objects.setdefault(namespace, []).append(unquoted(definition.path[-1]))
+        if definition.kind != "extension":
+            objects.setdefault(namespace, []).append(unquoted(definition.path[-1]))
     workspace = Workspace(objects)
-    extensions = [definition.name for definition in definitions if definition.kind == "extension"]
-    workspace.begin(connection, list(objects), extensions, seconds, "UTC")
+    waiting = [d for d in definitions if d.kind != "sequence" and not workspace.install(connection, d.sql)]
+    workspace.begin(connection, list(objects), seconds, "UTC")
     deadline = time.monotonic() + seconds
     while True:  # hand-written DDL may name a table before it creates it
         failed = []

@@ -212,6 +212,7 @@ def _column(entry: Entry) -> Column:
         type=entry["type"],
         nullable=not (entry["required"] or entry["required_by_domain"]),
         generated=entry["generated"] is not None,
+        formula=entry["generated"],
         length=int(length[1]) if length else None,
         labels=entry["labels"] or [],
         collation=entry["collation"],

@@ -1,7 +1,6 @@
 """Witnesses in a PostgreSQL workspace."""
 
 import json
-import re
 from collections.abc import Callable
 from typing import Any
 
@@ -21,7 +20,6 @@ from sqlduel_sandbox.cells import Cell
 from sqlduel_sandbox.protocol import Kind
 
 SECONDS = 1
-_EXTENSION = re.compile(r'CREATE EXTENSION IF NOT EXISTS "(.*)"')
 _LOCKED = f"SAVEPOINT loaded; SET LOCAL transaction_read_only = on; {READY}"
 
 
@@ -35,12 +33,11 @@ class PostgresScratch(Session):
         self.has_code = bool(code_of(schema))
         collation = _collation(connection, schema.locale)
         self._ddl = [statement.replace(DEFAULT_COLLATION, collation) for statement in schema.ddl]
-        extensions = [found[1] for found in map(_EXTENSION.fullmatch, self._ddl) if found]
-        self._workspace.begin(connection, schema.search_path, extensions, 60, schema.zone)
+        own = [statement for statement in self._ddl if not self._workspace.install(connection, statement)]
+        self._workspace.begin(connection, schema.search_path, 30, schema.zone)
         statements = [
             self._workspace.rename(s if s.startswith("CREATE TABLE") else with_clock_stopped(s, "postgres", now))
-            for s in self._ddl
-            if not _EXTENSION.fullmatch(s)
+            for s in own
         ]
         statements += [f"SET LOCAL statement_timeout = '{SECONDS}s'", "SAVEPOINT empty", _LOCKED]
         try:

@@ -4,8 +4,10 @@ They are made in a transaction that is never committed. So no other job can see 
 connection ends, even if this process is killed.
 """
 
+import hashlib
+import re
 import secrets
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 import psycopg
@@ -13,13 +15,15 @@ import psycopg
 from sqlduel.engines.postgres.connection import Connection, first_line, settings
 from sqlduel.errors import BadRequestError
 from sqlduel.schema import quote
-from sqlduel.sql.rewriting import NAME, renamed, rewrite
+from sqlduel.sql.rewriting import NAME, renamed, rewrite, unquoted
 
 EXTENSIONS = frozenset(
     {"btree_gin", "btree_gist", "citext", "cube", "fuzzystrmatch", "hstore", "intarray", "isn", "ltree"}
     | {"pg_trgm", "pgcrypto", "unaccent", "uuid-ossp", "vector"}
 )
 """These only add types and functions. They are installed in the scratch database when first needed, and stay."""
+_EXTENSION = re.compile(rf"CREATE\s+EXTENSION\s+(?:IF\s+NOT\s+EXISTS\s+)?({NAME})", re.I)
+_COLLATION = re.compile(rf"CREATE\s+COLLATION\s+(?:IF\s+NOT\s+EXISTS\s+)?(?:{NAME}\.)?({NAME})\s*(.*)", re.I | re.S)
 
 
 def in_public(sql: str) -> str:
@@ -33,10 +37,12 @@ class Workspace:
         self._prefix = f"sqlduel_{secrets.token_hex(8)}"
         self.names = {namespace: f"{self._prefix}_{number:03}" for number, namespace in enumerate(objects)}
         self._renamed: dict[str, str] = {}
+        self._collations: dict[str, str] = {}
 
     def rename(self, sql: str) -> str:
         if self.names and sql not in self._renamed:
-            self._renamed[sql] = renamed(sql, self._objects, self.names)
+            collated = rewrite(sql, rf"COLLATE\s+(?:{NAME}\.)?(?P<name>{NAME})", self._collate)
+            self._renamed[sql] = renamed(collated, self._objects, self.names)
         return self._renamed.get(sql, sql)
 
     def restore(self, text: str) -> str:
@@ -45,12 +51,27 @@ class Workspace:
             text = text.replace(f"{name}.", f"{quote(namespace)}.").replace(name, namespace)
         return text
 
-    def begin(
-        self, connection: Connection, search_path: Sequence[str], extensions: Iterable[str], seconds: float, zone: str
-    ) -> None:
-        for extension in EXTENSIONS.intersection(extensions):
-            with suppress(psycopg.Error):  # whatever needs it will say that it is missing
-                connection.execute(f"CREATE EXTENSION IF NOT EXISTS {quote(extension)} SCHEMA public".encode())
+    def install(self, connection: Connection, statement: str) -> bool:
+        """Run it now, for good, if it creates an extension or a collation. No other job could while ours was open."""
+        if found := _EXTENSION.match(statement):
+            name = unquoted(found[1])
+            sql = f"CREATE EXTENSION IF NOT EXISTS {quote(name)} SCHEMA public" * (name in EXTENSIONS)
+        elif found := _COLLATION.match(statement):
+            name = self._collations[unquoted(found[1])] = (
+                f"collation_{hashlib.sha256(found[2].encode()).hexdigest()[:16]}"
+            )
+            sql = f"CREATE COLLATION IF NOT EXISTS public.{name} {found[2]}"
+        else:
+            return False
+        with suppress(psycopg.Error):  # whatever needs it will say that it is missing
+            connection.execute(sql.encode(), binary=True)
+        return True
+
+    def _collate(self, found: re.Match[str]) -> str:
+        shared = self._collations.get(unquoted(found["name"]))
+        return f"COLLATE {shared}" if shared else found[0]
+
+    def begin(self, connection: Connection, search_path: Sequence[str], seconds: float, zone: str) -> None:
         schemas = [f"CREATE SCHEMA {name}" for name in self.names.values()]
         if connection.info.parameter_status("is_superuser") == "on":
             role = self._prefix

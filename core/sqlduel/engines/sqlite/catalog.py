@@ -7,6 +7,8 @@ from functools import cached_property
 from itertools import groupby
 from typing import Any
 
+from sqlglot import TokenType
+
 from sqlduel.engines.neighbourhood import Links, closed, neighbourhood
 from sqlduel.engines.sqlite.session import Session
 from sqlduel.errors import QueryError, UnreproducibleError
@@ -71,6 +73,7 @@ class Catalog:
     def _read_table(self, name: str) -> Table:
         [(kind, sql)] = self._ask("SELECT type, sql FROM sqlite_master WHERE rowid = ?", self._rowids[name.lower()][1])
         info = self._ask(f"PRAGMA table_xinfo({quote(name)})")
+        formulas = dict(zip([row[1] for row in info if row[6] > 1], _clauses("AS", sql), strict=False))
         columns = {
             column: Column(
                 name=column,
@@ -78,6 +81,7 @@ class Catalog:
                 type=declared,
                 nullable=not (required or key),
                 generated=hidden > 1,
+                formula=formulas.get(column),
                 collation=_collation(column, sql),
             )
             for _, column, declared, required, _, key, hidden in info
@@ -93,8 +97,8 @@ class Catalog:
             columns=columns,
             keys=[key for key in keys if key and all(column in columns for column in key)],
             foreign_keys=self._foreign_keys(name),
-            checks=_checks(sql),
-            view=re.split(r"\bAS\b", sql, maxsplit=1, flags=re.I)[-1] if kind == "view" else None,
+            checks=_clauses("CHECK", sql),
+            view=_body(sql) if kind == "view" else None,
         )
 
     def _primary_key(self, name: str) -> list[str]:
@@ -142,6 +146,10 @@ def _kind(declared: str) -> Kind:
     return Kind.FLOAT if re.search("REAL|FLOA|DOUB|DEC|NUM|MONEY", name) else Kind.TEXT
 
 
+def _body(view: str) -> str:
+    return next((view[t.end + 1 :] for t in Query(view, "sqlite").tokens if t.token_type == TokenType.ALIAS), view)
+
+
 def _collation(column: str, sql: str) -> str | None:
     if "collate" not in sql.lower():
         return None
@@ -149,11 +157,12 @@ def _collation(column: str, sql: str) -> str | None:
     return found[1].upper() if found else None
 
 
-def _checks(sql: str) -> list[str]:
-    if "check" not in sql.lower():
+def _clauses(keyword: str, sql: str) -> list[str]:
+    """What stands in parentheses after each use of the keyword."""
+    if not re.search(rf"\b{keyword}\s*\(", sql, re.I):
         return []
     ddl = Query(sql, "sqlite")
-    starts = [index for index, token in enumerate(ddl.tokens[:-1]) if token.text.upper() == "CHECK"]
+    starts = [index for index, token in enumerate(ddl.tokens[:-1]) if token.text.upper() == keyword]
     return [
         sql[ddl.tokens[start + 1].start : ddl.tokens[ddl.depths.index(ddl.depths[start], start + 1)].end + 1]
         for start in starts

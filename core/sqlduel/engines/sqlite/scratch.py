@@ -9,7 +9,7 @@ from sqlduel.engines.fidelity import Patience, check_reproducible, code_of
 from sqlduel.engines.sqlite.session import Session, connect
 from sqlduel.errors import IllegalRowsError, UnreproducibleError
 from sqlduel.results import Outcome
-from sqlduel.schema import Column, Rows, Schema, quote
+from sqlduel.schema import Column, Rows, Schema, Table, quote
 from sqlduel.sql.clock import with_clock_stopped
 from sqlduel.sql.query import Query
 from sqlduel_sandbox.cells import Cell
@@ -28,11 +28,11 @@ def scratch(schema: Schema, now: str) -> Iterator["SqliteScratch"]:
         except sqlite3.Error as error:
             raise UnreproducibleError(f"the schema cannot be copied: {error}") from None
         connection.execute("SAVEPOINT empty")
-        yield SqliteScratch(connection, schema)
+        yield SqliteScratch(connection, schema, now)
 
 
 class SqliteScratch(Session):
-    def __init__(self, connection: sqlite3.Connection, schema: Schema) -> None:
+    def __init__(self, connection: sqlite3.Connection, schema: Schema, now: str) -> None:
         super().__init__(connection, SECONDS, TICKS)
         self._schema = schema
         self._patience = Patience()
@@ -42,6 +42,12 @@ class SqliteScratch(Session):
             name: (f"INSERT OR ABORT INTO {table.quoted} ({', '.join(map(quote, table.stored))}) VALUES", table.stored)
             for name, table in schema.base_tables.items()
         }
+        # SQLite never reverses a scan that it sorts, so views that sort get their ties broken one way or the other.
+        self._sorted_views = [
+            (table.quoted, variants)
+            for table in schema.tables.values()
+            if table.view and (variants := _definition(table, now).tiebroken(len(table.columns)))
+        ]
         self._blobs = {name for name, table in schema.tables.items() if any(map(_holds_blobs, table.columns.values()))}
 
     def run(self, query: Query) -> Outcome:
@@ -57,6 +63,9 @@ class SqliteScratch(Session):
             self._backwards = backwards
         self.connection.execute("ROLLBACK TO empty")
         try:
+            for quoted, variants in self._sorted_views:
+                self.connection.execute(f"DROP VIEW {quoted}")
+                self.connection.execute(variants[backwards].sql)
             for name in filter(rows.get, rows):
                 insert, columns = self._inserts[name]
                 self.connection.executemany(f"{insert} ({','.join('?' * len(columns))})", self._values(name, rows))
@@ -82,6 +91,11 @@ class SqliteScratch(Session):
 
     def _literal(self, value: Cell | bytes) -> str:
         return str(self.connection.execute("SELECT quote(?)", (value,)).fetchone()[0])
+
+
+def _definition(view: Table, now: str) -> Query:
+    head = f"CREATE VIEW {view.quoted} ({', '.join(map(quote, view.columns))})"
+    return Query(f"{head} AS {with_clock_stopped(view.view or '', 'sqlite', now)}", "sqlite")
 
 
 def _holds_blobs(column: Column) -> bool:
