@@ -13,6 +13,7 @@ from sqlduel.results import blank
 from sqlduel.schema import Rows
 from sqlduel.search.draft import Draft
 from sqlduel.search.keys import orphans
+from sqlduel.search.padding import padded
 from sqlduel.search.pantry import Pantry
 from sqlduel.search.shrinking import shrink, size
 from sqlduel.search.trial import Trial, distinct
@@ -68,7 +69,7 @@ class Hunt:
             pairs = sorted(deadlines, key=self.splits.__getitem__)
             trial = self.draft(self._rng.choice(pairs), number, bold=number > trials // 4 and number % 2 == 0)
             pair = next((pair for pair in pairs if trial.splits(*pair)), None) if trial else None
-            if trial and pair and (smallest := self._shrunk(trial, pair)) not in finds:
+            if trial and pair and (smallest := self._shrunk(trial, pair)) is not None and smallest not in finds:
                 finds.append(smallest)
                 for split in self._count(smallest):
                     deadlines[split] = min(deadlines.get(split, 0), number + PLAUSIBLE_TRIALS // 3)
@@ -80,7 +81,8 @@ class Hunt:
             trial = Trial(self._scratch, self._queries, real)
         except IllegalRowsError:
             return None
-        if not trial.splits(*pair) or size(smallest := self._shrunk(trial, pair)) > limits.WITNESS_ROWS:
+        smallest = self._shrunk(trial, pair) if trial.splits(*pair) else None
+        if smallest is None or size(smallest) > limits.WITNESS_ROWS:
             return None
         self._count(smallest)
         return Find("real rows", smallest, smallest)
@@ -105,7 +107,7 @@ class Hunt:
         self._ran.update(index for index in range(len(self._queries)) if index not in self._ran and trial.raw(index))
         return trial
 
-    def _shrunk(self, trial: Trial, pair: Pair) -> Rows:
+    def _shrunk(self, trial: Trial, pair: Pair) -> Rows | None:
         running = [index for index in range(len(self._queries)) if trial.raw(index)]
 
         def holds(rows: Rows, *, thorough: bool) -> bool:
@@ -121,7 +123,9 @@ class Hunt:
         smallest = shrink(self._pantry.schema, trial.rows, lambda rows: holds(rows, thorough=False))
         if holds(smallest, thorough=True):
             return smallest
-        return shrink(self._pantry.schema, trial.rows, lambda rows: holds(rows, thorough=True))
+        smallest = shrink(self._pantry.schema, trial.rows, lambda rows: holds(rows, thorough=True))
+        queries = [self._queries[index] for index in pair]
+        return None if padded(self._scratch, self._pantry.schema, queries, smallest) else smallest
 
     def _count(self, rows: Rows) -> list[Pair]:
         outcomes = Trial(self._scratch, self._queries, rows).settled(range(len(self._queries)))
