@@ -39,17 +39,22 @@ def read_questions(questions: Path, databases: str, candidates: Path | None) -> 
         id = str(position if entry.question_id is None else entry.question_id)
         if id in found:
             raise BadRequestError(f"{questions} has two questions with the id {id}")
-        job = Job.checked(
-            id=id,
-            question=entry.question,
-            hint=entry.evidence or None,
-            candidates=pools.get(id, []),
-            database=_location(databases, entry.db_id),
-            descriptions={} if "://" in databases else descriptions(Path(databases, entry.db_id)),
-        )
+        try:
+            job = Job.checked(
+                id=id,
+                question=entry.question,
+                hint=entry.evidence or None,
+                candidates=pools.get(id, []),
+                database=_location(databases, entry.db_id),
+                descriptions={} if "://" in databases else descriptions(Path(databases, entry.db_id)),
+            )
+        except BadRequestError as error:
+            raise BadRequestError(f"{questions}, question {id}: {error}") from None
         found[id] = Question(job, entry.gold)
     if not found:
         raise BadRequestError(f"{questions} has no questions")
+    if pools and not pools.keys() & found.keys():
+        raise BadRequestError(f"none of the keys in {candidates} is a question's id, such as {next(iter(found))!r}")
     return list(found.values())
 
 
@@ -81,7 +86,11 @@ def _descriptions(folder: Path) -> dict[str, str]:
     found = {}
     for path in sorted(folder.glob("database_description/*.csv")):
         with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
-            for row in csv.DictReader(file):
+            reader = csv.DictReader(file, skipinitialspace=True)
+            reader.fieldnames = ["_".join(name.lower().split()) for name in reader.fieldnames or ()]
+            if reader.fieldnames and "original_column_name" not in reader.fieldnames:
+                raise BadRequestError(f"{path} must start with a comma-separated header that has original_column_name")
+            for row in reader:
                 column = (row.get("original_column_name") or "").strip()
                 parts = [(row.get(key) or "").strip() for key in ("value_description", "column_description")]
                 if text := "; ".join(part for part in parts if part and part.lower() != column.lower()):

@@ -10,8 +10,10 @@ from typing import Any, BinaryIO
 from sqlduel import limits
 from sqlduel.errors import BadRequestError
 from sqlduel.job import Job
+from sqlduel.replies import code_blocks
 from sqlduel.selection import Selection
 from sqlduel.sql.ddl import statements
+from sqlduel.sql.query import Query
 
 _TOO_LARGE = f"is larger than the limit of {limits.REQUEST_BYTES // 10**6} MB"
 
@@ -46,8 +48,10 @@ def read_text(path: Path) -> str:
 
 def read_candidates(path: Path) -> list[Any]:
     """A JSON list, or SQL with a semicolon after each query. Without any semicolon, each line is a query."""
-    text = read_text(path).strip()
-    if text.startswith(("[", "{", '"')):
+    text = re.sub(r"\r\n?", "\n", read_text(path)).strip()
+    if re.search(r"(?m)^```", text):  # a model's replies, pasted in
+        text = "\n;\n".join(code_blocks(text, ("sql", "json")))
+    if text.startswith(("[", "{", '"')) or path.suffix.lower() == ".json":
         try:
             found = json.loads(text)
         except (ValueError, RecursionError) as error:
@@ -56,12 +60,13 @@ def read_candidates(path: Path) -> list[Any]:
             raise BadRequestError(f"{path} must hold a JSON list of queries")
         return found
     queries = [sql for sql in statements(text, "postgres") if sql]
-    if len(queries) == 1 and len(re.findall(r"(?im)^(select|with)\b", queries[0])) > 1 and ";" not in text:
-        lines = [line for line in queries[0].splitlines() if line.strip()]
-        if not all(re.match(r"(?i)\s*(select|with)\b", line) for line in lines):
-            raise BadRequestError(f"{path}: end each query with a semicolon, or it is unclear where the next begins")
-        return lines
-    return queries
+    if len(queries) != 1 or Query(queries[0], "sqlite").tree:
+        return queries
+    lines = [line for line in queries[0].splitlines() if line.strip()]
+    openers = sum(bool(re.match(r"(?i)(select|with)\b", line)) for line in lines)
+    if 1 < openers < len(lines) and not text.endswith(";"):
+        raise BadRequestError(f"{path}: end each query with a semicolon, or it is unclear where the next begins")
+    return lines if openers == len(lines) else queries
 
 
 def _lines(file: BinaryIO) -> Iterator[bytes]:

@@ -12,6 +12,9 @@ from filelock import FileLock, Timeout
 from sqlduel.errors import BadRequestError
 from sqlduel.selection import Selection
 
+_OPENING = b'{"format":'
+"""How every result starts, and so every one that a kill cut short."""
+
 
 @contextmanager
 def resumed(path: Path, digests: Mapping[str, str | None]) -> Iterator[tuple[set[str], Callable[[Selection], None]]]:
@@ -54,7 +57,7 @@ def _result(line: bytes, where: str) -> dict[str, Any] | None:
     try:
         result = json.loads(line)
     except ValueError:
-        if not line.strip() or (line.startswith(b"{") and not line.endswith(b"\n")):
+        if not line.strip() or (_OPENING.startswith(line[: len(_OPENING)]) and not line.endswith(b"\n")):
             return None
         result = None
     if not isinstance(result, dict) or not {"id", "status"} <= result.keys():

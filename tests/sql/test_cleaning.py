@@ -24,6 +24,7 @@ WRAPPED = [
     "\ufeff{}",
     "-- the answer\n{}; -- done",
     "/* it's here */ {} /* ; */",
+    "\x1b[1;32m{}\x1b[0m",
     "SQL: {}",
     "**SQL:**\n{}",
     "Here's the query:\n\n{}\n\nThis returns everyone's name.",

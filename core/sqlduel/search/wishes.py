@@ -14,7 +14,7 @@ from sqlduel.errors import QueryError
 from sqlduel.schema import Column
 from sqlduel.search.rules import text_literal, typed
 from sqlduel.search.shape import JSON_STEPS, Condition
-from sqlduel.search.values import as_date, as_number, fitted, shifted
+from sqlduel.search.values import as_date, as_number, fitted, made_up, shifted
 from sqlduel.sql.query import Query
 from sqlduel_sandbox.cells import Cell
 from sqlduel_sandbox.protocol import Kind
@@ -135,11 +135,19 @@ def _texts(test: exp.Expr, given: list[Cell], example: str) -> Iterator[Cell]:
 
 def _documents(given: list[Cell], column: Column) -> Iterator[Cell]:
     for value in given:
+        if isinstance(value, int) and 0 < value < 60:  # perhaps a length
+            items = [item for n in range(1, 62) for item in _items(made_up(column, n))[:1]]
+            yield from (json.dumps(items[: value + step]) for step in (0, 1, -1))
         if column.type.endswith("]"):
             items = str(value).strip("{}").replace('"', "").split(",")
             yield from (json.dumps(items), json.dumps(items[:1]), json.dumps(given))
         elif isinstance(value, str) and not value.startswith(("{", "[")):
             yield json.dumps({value: 1})
+
+
+def _items(document: Cell) -> list[Any]:
+    parsed = json.loads(str(document))
+    return parsed if isinstance(parsed, list) else [parsed]
 
 
 def _json_keys(test: exp.Expr) -> list[str]:

@@ -21,6 +21,7 @@ _CLAUSES = "from|where|join|left|right|inner|full|cross|on|and|or|not|group|orde
 _PROSE = re.compile(
     rf"\n[ \t]*+(?!(?i:{_VERBS}|{_CLAUSES}|intersect|case|when)\b)[*#]*+ ?[A-Z][a-z]+\**[:,]? ?[\n\w*`]"
 )
+_COLOURS = re.compile(r"\x1b\[[\d;]*m")
 _END = re.compile(r";|`(?=[\s.`]|$)|\n~~~")
 _SENTENCE = re.compile(r"\s*[A-Z][a-z]+ (?:the|this|that|these|it|your?|an?) \w")
 """Prose that opens with one of SQL's verbs, such as "Replace the name with yours"."""
@@ -28,7 +29,7 @@ _SENTENCE = re.compile(r"\s*[A-Z][a-z]+ (?:the|this|that|these|it|your?|an?) \w"
 
 def clean(text: str | None, dialect: str) -> str:
     """Drop fences, prose, outer comments and parentheses, and final semicolons. The query itself is untouched."""
-    text = (text or "").strip().strip("\ufeff\u200b").strip()
+    text = _COLOURS.sub("", text or "").strip().strip("\ufeff\u200b").strip()
     if len(text) > 2 * limits.SQL_CHARACTERS:
         return text
     first = _trimmed(text, dialect)

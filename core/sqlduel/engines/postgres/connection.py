@@ -81,7 +81,7 @@ def borrowed(pool: Pool[Connection], url: str, purpose: str) -> Iterator[Connect
         raise UnavailableError(f"the {purpose} database failed: {first_line(error)}") from None
     finally:
         try:
-            connection.execute("ROLLBACK; SELECT pg_advisory_unlock_all()")
+            connection.execute("ROLLBACK; DEALLOCATE ALL; SELECT pg_advisory_unlock_all()")
             pool.give((url, purpose), connection)
         except psycopg.Error:
             connection.close()

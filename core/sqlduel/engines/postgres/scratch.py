@@ -1,6 +1,7 @@
 """Witnesses in a PostgreSQL workspace."""
 
 import json
+from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
@@ -30,6 +31,8 @@ class PostgresScratch(Session):
         super().__init__(connection, SECONDS, Workspace(schema.namespaces))
         self._schema = schema
         self._patience = Patience()
+        self._runs: Counter[str] = Counter()
+        self._plans: dict[str, str] = {}
         self.has_code = bool(code_of(schema))
         collation = _collation(connection, schema.locale)
         self._ddl = [statement.replace(DEFAULT_COLLATION, collation) for statement in schema.ddl]
@@ -48,7 +51,18 @@ class PostgresScratch(Session):
             raise UnreproducibleError(f"the schema cannot be copied: {self._message(error)}") from None
 
     def run(self, query: Query) -> Outcome:
-        return self._patience.run(super().run, query)
+        return self._patience.run(self._run_planned, query)
+
+    def _run_planned(self, query: Query) -> Outcome:
+        """On so few rows, planning a query takes longer than running it, and a search runs each many times."""
+        if name := self._plans.get(query.sql):
+            return self._fetch(f"EXECUTE {name}", ordered=query.ordered)
+        outcome = super().run(query)
+        self._runs[query.sql] += 1
+        if self._runs[query.sql] == 2:
+            name = self._plans[query.sql] = f"query_{len(self._plans)}"
+            self.connection.execute(f"PREPARE {name} AS {self._bounded(query.sql)}".encode(), binary=True)
+        return outcome
 
     def dry_run(self, query: Query) -> None:
         check_reproducible(query.sql, query.dialect, "a candidate")

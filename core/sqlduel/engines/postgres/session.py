@@ -1,9 +1,11 @@
 """Running untrusted queries inside an open PostgreSQL transaction."""
 
 from contextlib import closing
+from dataclasses import replace
 from typing import Any, cast
 
 import psycopg
+from psycopg.pq.abc import PGresult
 
 from sqlduel import limits
 from sqlduel.engines.interface import gather
@@ -27,6 +29,7 @@ class Session:
         self.connection = connection
         self._workspace = workspace
         self._seconds = seconds
+        self._shapes: dict[str, Outcome] = {}
 
     def run(self, query: Query) -> Outcome:
         return self._fetch(self._bounded(query.sql), ordered=query.ordered)
@@ -56,12 +59,11 @@ class Session:
         except (psycopg.Error, ResultTooLargeError, ValueError, RecursionError) as error:
             self.connection.execute(f"ROLLBACK TO {READY}")  # if the connection is lost, this raises in its turn
             raise self._translate(error) from None
-        shape = (rows and cursor.pgresult) or self.connection.pgconn.describe_prepared(b"")
-        types = [shape.ftype(index) for index in range(shape.nfields)]
-        noise = SINGLE_PRECISION_NOISE if _FLOAT4 in types else NOISE
-        decimals = tuple(index for index, oid in enumerate(types) if oid == _NUMERIC)
-        columns = [(shape.fname(index) or b"").decode() for index in range(shape.nfields)]
-        return Outcome(columns, rows, ordered, noise=noise, decimals=decimals)
+        if statement not in self._shapes:  # a stream of no rows does not say what its columns are
+            self._shapes[statement] = _shape(
+                (rows and cursor.pgresult) or self.connection.pgconn.describe_prepared(b"")
+            )
+        return replace(self._shapes[statement], rows=rows, ordered=ordered)
 
     def _translate(self, error: Exception) -> Exception:
         match error:
@@ -79,3 +81,11 @@ class Session:
                 return error
             case _:
                 return QueryError("a value in its result cannot be read")
+
+
+def _shape(result: PGresult) -> Outcome:
+    types = [result.ftype(index) for index in range(result.nfields)]
+    noise = SINGLE_PRECISION_NOISE if _FLOAT4 in types else NOISE
+    decimals = tuple(index for index, oid in enumerate(types) if oid == _NUMERIC)
+    columns = [(result.fname(index) or b"").decode() for index in range(result.nfields)]
+    return Outcome(columns, [], noise=noise, decimals=decimals)
