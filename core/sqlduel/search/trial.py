@@ -13,7 +13,7 @@ from sqlduel.sql.query import Query
 
 def with_tiebreaks(runner: Runner, query: Query, outcome: Outcome) -> Outcome:
     readings = list(outcome.tiebreaks)
-    for variant in query.tiebroken(len(outcome.columns)):
+    for variant in query.tiebroken(len(outcome.columns))[: 2 if len(outcome.rows) > 1_000 else None]:  # for memory
         with suppress(QueryError):  # some types cannot be sorted
             rows = runner.run(variant).rows
             readings += [] if rows == outcome.rows or rows in readings else [rows]
