@@ -1,6 +1,7 @@
 """What both engines promise."""
 
 import tracemalloc
+from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -94,8 +95,7 @@ def test_bytes_are_limited_for_a_value_and_for_a_result(database, engine):
 
 
 def test_e6_a_slow_text_runs_once_and_is_reported(database, engine, monkeypatch):
-    source = {"sqlite": "sqlduel.engines.sqlite.session", "postgres": "sqlduel.engines.postgres.session"}[engine]
-    session = __import__(source, fromlist=["Session"]).Session
+    session = import_module(f"sqlduel.engines.{engine}.session").Session
     ran, run = [], session.run
     monkeypatch.setattr(session, "run", lambda self, query: ran.append(query.sql) or run(self, query))
     selection = sqlduel.select("One", [ENDLESS] * 4 + ["SELECT 1"], database=database(EMP), query_seconds=0.3)

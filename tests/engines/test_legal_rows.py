@@ -30,13 +30,10 @@ def duel(database, model):
                 return fenced(program)
             if prompt.startswith("Invent"):
                 return fenced(json.dumps(proposals[min(turn, len(proposals) - 1)]), "json")
-            return fenced(
-                json.dumps(
-                    {name: list(records[0]) for name, records in proposals[0].items() if records}
-                    | {name: ["id", "cid", "amt"] for name in proposals[0] if name == "o"}
-                ),
-                "json",
-            )
+            columns = {
+                name: list(records[0]) if records else ["id", "cid", "amt"] for name, records in proposals[0].items()
+            }
+            return fenced(json.dumps(columns), "json")  # as the Slicer
 
         model.reply = reply
         location = database(script)

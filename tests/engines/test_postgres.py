@@ -1,12 +1,15 @@
 """What real PostgreSQL databases hold. Each pair must be split, from the database and from its dump alone."""
 
+import os
 import subprocess
 from pathlib import Path
+from urllib.parse import unquote
 
+import psycopg
 import pytest
 
 import sqlduel
-from sqlduel.engines.postgres.server import binaries
+from sqlduel.engines.postgres.server import binaries, temporary_server
 from tests.engines.samples import EMP, GE, GT, Q200
 from tests.services.postgres import create_database
 
@@ -124,3 +127,27 @@ def test_a_witness_keeps_the_time_zone_of_the_source(postgres_database, rebuild)
     assert not sqlduel.diff(own, tokyo, database=location).differ
     left, right = rebuild("postgres", sqlduel.diff(own, utc, database=location).witness, own, utc)
     assert left > right
+
+
+def test_a_replica_is_enough_for_the_source(scratch):
+    as_owner = {"user": "nobody" if os.geteuid() == 0 else None, "cwd": "/", "check": True}
+    with temporary_server() as primary:
+        with psycopg.connect(primary) as connection:
+            connection.execute(EMP)
+        folder = unquote(primary.partition("host=")[2])
+        copy = f"{folder}/replica"
+        subprocess.run([binaries() / "pg_basebackup", "-d", primary, "-D", copy, "-RN", "-c", "fast"], **as_owner)
+        control = [binaries() / "pg_ctl", "-s", "-D", copy]
+        subprocess.run(
+            [*control, "-l", f"{copy}/log", "-o", f"-k {copy} -c listen_addresses= -c max_connections=300", "start"],
+            **as_owner,
+        )
+        try:
+            replica = f"{primary}/replica"
+            assert sqlduel.select(Q200, [GE, GT], database=replica, scratch=scratch).witnesses
+            assert (
+                "must allow CREATE SCHEMA"
+                in sqlduel.select(Q200, [GE, GT], schema=EMP, dialect="postgres", scratch=replica).reason
+            )
+        finally:
+            subprocess.run([*control, "-m", "immediate", "stop"], **as_owner)

@@ -77,7 +77,8 @@ def open_ends(sql: str, tokens: Sequence[Token]) -> list[OpenEnd]:
                 ends.append(OpenEnd(last.end + 1, ", ", level.columns))
             elif level.clause == "order" or (level.clause and kind != TokenType.R_PAREN):
                 lead_in = ", " if level.clause == "order" else " ORDER BY "
-                ends.append(OpenEnd(last.end + 1, lead_in, level.positions if levels[1:] else None, level.starred))
+                starred = level.starred and kind != TokenType.R_PAREN  # without a LIMIT, the order picks no rows
+                ends.append(OpenEnd(last.end + 1, lead_in, level.positions if levels[1:] else None, starred))
             level.clause = ""
         if kind in (TokenType.L_PAREN, TokenType.L_BRACKET):
             window = last.token_type == TokenType.OVER and level.numbering

@@ -81,7 +81,8 @@ def borrowed(pool: Pool[Connection], url: str, purpose: str) -> Iterator[Connect
         raise UnavailableError(f"the {purpose} database failed: {first_line(error)}") from None
     finally:
         try:
-            connection.execute("ROLLBACK; DEALLOCATE ALL; SELECT pg_advisory_unlock_all()")
+            # Behind a pooler, the source's session may hold other clients' prepared statements.
+            connection.execute("ROLLBACK" if purpose == "source" else "ROLLBACK; DEALLOCATE ALL")
             pool.give((url, purpose), connection)
         except psycopg.Error:
             connection.close()
