@@ -3,12 +3,12 @@
 import math
 import re
 from bisect import bisect_left
-from collections import Counter, defaultdict
 from collections.abc import Sequence
-from itertools import chain
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 from sqlduel.pairing import pair_columns, pair_rows
+from sqlduel.results import NOISE
 from sqlduel_sandbox.cells import Cell, Row
 
 TOLERANCE = 2e-7
@@ -69,25 +69,15 @@ def differing(rows: Sequence[Row], reference: Sequence[Row]) -> tuple[set[Positi
 def _match(ours: list[Row], theirs: list[Row], layout: list[tuple[int, int]], cells: int) -> Match:
     left: list[Row] = list(zip(*(ours[c] for c, _ in layout), strict=True))
     right: list[Row] = list(zip(*(theirs[d] for _, d in layout), strict=True))
-    # Pairing identical rows first never loses, and leaves little for the quadratic part.
-    waiting: dict[Row, list[int]] = defaultdict(list)
-    for index, row in enumerate(right):
-        waiting[row].append(index)
-    exact = [(index, waiting[row].pop()) for index, row in enumerate(left) if waiting.get(row)]
-    rest_left = sorted(set(range(len(left))) - {index for index, _ in exact})
-    rest_right = sorted(chain.from_iterable(waiting.values()))
-    partial = [
-        (rest_left[r], rest_right[s])
-        for r, s in pair_rows([left[r] for r in rest_left], [right[s] for s in rest_right])
-    ]
-    equal = len(exact) * len(layout) + sum(sum(map(_credit, left[r], right[s])) for r, s in partial)
-    return Match(2 * equal / cells, layout, exact + partial, left, right)
+    pairs = pair_rows(left, right)
+    equal = sum(len(layout) if left[r] == right[s] else sum(map(_credit, left[r], right[s])) for r, s in pairs)
+    return Match(2 * equal / cells, layout, pairs, left, right)
 
 
 def _credit(a: Cell, b: Cell) -> float:
     if a == b:
         return 1
-    if isinstance(a, float) and isinstance(b, float):
+    if isinstance(a, float) and isinstance(b, float) and abs(a - b) < 0.1:
         return NEAR_MISS * any(0 != round(a, places) == b or 0 != round(b, places) == a for places in range(1, 7))
     return 0
 
@@ -96,7 +86,14 @@ def _normalised(rows: Sequence[Row], reference: Sequence[Row], noise: float) -> 
     """Both tables by column, with each value that only `rows` has respelled as the reference spells it."""
     ours: list[Row] = list(zip(*rows, strict=True))
     theirs: list[Row] = list(zip(*reference, strict=True))
-    known = Counter(chain.from_iterable(theirs))
+    known = dict.fromkeys(chain.from_iterable(theirs))
+    floats = sorted(value for value in known if isinstance(value, float))
+    twins: dict[Cell, Cell] = {}
+    for low, high in pairwise(floats):
+        if high - low <= NOISE * abs(high):
+            twins[high] = twins.get(low, low)
+            del known[high]
+    theirs = _respelled(theirs, twins) if twins else theirs
     strange = set(chain.from_iterable(ours)).difference(known)
     if not strange:
         return ours, theirs
@@ -113,7 +110,11 @@ def _normalised(rows: Sequence[Row], reference: Sequence[Row], noise: float) -> 
             meaning = _nearest(meaning, numbers, noise)
         if meaning in meanings:
             respelled[value] = meanings[meaning]
-    return [tuple(map(respelled.get, column, column)) for column in ours], theirs
+    return _respelled(ours, respelled), theirs
+
+
+def _respelled(columns: list[Row], spellings: dict[Cell, Cell]) -> list[Row]:
+    return [tuple(map(spellings.get, column, column)) for column in columns]
 
 
 def _meaning(value: Cell) -> Cell:

@@ -1,7 +1,7 @@
-"""The assignment problems behind BS-F1. numpy and scipy load only when a table is big enough to need them."""
+"""The assignment problems behind BS-F1. numpy and scipy load when first needed."""
 
-from collections import Counter
-from operator import eq
+from collections import Counter, defaultdict
+from itertools import chain
 
 from sqlduel_sandbox.cells import Cell, Row
 
@@ -25,16 +25,26 @@ def pair_columns(ours: list[Row], theirs: list[Row]) -> Pairs:
 
 
 def pair_rows(ours: list[Row], theirs: list[Row]) -> Pairs:
-    """Pair rows one to one so that as many cells as possible are equal. No row is in both lists."""
-    ours, theirs = ours[:MOST_ROWS], theirs[:MOST_ROWS]
-    if not ours or not theirs:
-        return []
-    if len(ours[0]) == 1:
+    """Pair rows one to one so that as many cells as possible are equal."""
+    # Pairing identical rows first never loses, and leaves little for the quadratic part.
+    waiting: dict[Row, list[int]] = defaultdict(list)
+    for index in reversed(range(len(theirs))):
+        waiting[theirs[index]].append(index)
+    exact = [(index, waiting[row].pop()) for index, row in enumerate(ours) if waiting.get(row)]
+    left = sorted(set(range(len(ours))).difference(index for index, _ in exact))
+    right = sorted(chain.from_iterable(waiting.values()))
+    rest = _pair_unlike([ours[r] for r in left], [theirs[s] for s in right]) if left and right else []
+    return exact + [(left[r], right[s]) for r, s in rest]
+
+
+def _pair_unlike(ours: list[Row], theirs: list[Row]) -> Pairs:
+    columns = zip(zip(*ours, strict=True), zip(*theirs, strict=True), strict=True)
+    shared = [(mine, other) for mine, other in columns if not set(mine).isdisjoint(other)]
+    if not shared:
         return [(index, index) for index in range(min(len(ours), len(theirs)))]
-    if len(ours) == 1 or len(theirs) == 1:
-        pairs = [(r, s) for r in range(len(ours)) for s in range(len(theirs))]
-        return [max(pairs, key=lambda pair: sum(map(eq, ours[pair[0]], theirs[pair[1]])))]
-    return _assign(ours, theirs)
+    if len(shared) < len(ours[0]):  # without the columns that cannot match, more rows are identical
+        return pair_rows(*(list(zip(*side, strict=True)) for side in zip(*shared, strict=True)))
+    return _assign(ours[:MOST_ROWS], theirs[:MOST_ROWS])
 
 
 def _assign(ours: list[Row], theirs: list[Row]) -> Pairs:

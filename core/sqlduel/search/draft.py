@@ -97,7 +97,7 @@ class Draft:
                 record[column] = model[column] if model and rng.random() < 0.9 else self._value(name, column)
         record.update(fixed)
         self._mend(name, record, fixed)
-        for key in self._pantry.tables[name].keys:
+        for key in self._pantry.keys(name, bold=self._bold):
             for _ in range(3):
                 mine = [record[column] for column in key]
                 twin = next((row for row in rows if row[key[0]] == mine[0] and [row[c] for c in key] == mine), None)

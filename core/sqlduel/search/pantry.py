@@ -19,6 +19,7 @@ from sqlduel_sandbox.cells import Cell
 from sqlduel_sandbox.protocol import Kind
 
 SAMPLE_CELLS = 1_500
+TELLING_ROWS = 100
 USUAL_VALUES = 12
 LONGEST_TEXT = 200
 
@@ -53,6 +54,7 @@ class Pantry:
         self._scratch = scratch
         self._stocks: dict[Place, Stock] = {}
         self._samples: dict[str, list[Record]] = {}
+        self._unrepeated: dict[str, bool] = {}
         self._templates: dict[str, list[Record]] = {}
         self._wishes: dict[tuple[Place, exp.Expr], Wish] = {}
         self.rules = {name: Rules(table, scratch, schema.dialect) for name, table in self.tables.items()}
@@ -76,6 +78,13 @@ class Pantry:
                     self.rules[table].trust(self._samples[table])
                     break
         return self._samples[table]
+
+    def keys(self, table: str, *, bold: bool) -> list[list[str]]:
+        """A table with no key, none of whose many rows is repeated, plausibly has no repeats at all."""
+        if table not in self._unrepeated:
+            sample = self.sample(table)
+            self._unrepeated[table] = len({tuple(row.values()) for row in sample}) == len(sample) >= TELLING_ROWS
+        return self.tables[table].keys or [self.tables[table].stored] * (self._unrepeated[table] and not bold)
 
     def templates(self, table: str) -> list[Record]:
         """Whole rows, which are plausible and meet the table's checks if they are real."""

@@ -69,7 +69,8 @@ def _evidence(standings: dict[int, Standing], cluster: int) -> float:
     """A program that fits no candidate is probably wrong itself, so its say fades quickly."""
     credibility = max(standing.support for standing in standings.values()) ** 2
     own = standings[cluster]
-    return credibility * (SUPPORT * own.support + ENDORSEMENT * own.endorsed - COLUMN_ORDER * own.swapped)
+    misplaced = own.swapped and own.support >= NEARLY
+    return credibility * (SUPPORT * own.support + ENDORSEMENT * own.endorsed - COLUMN_ORDER * misplaced)
 
 
 def _open(case: Case, standings: list[dict[int, Standing]], pick: int) -> bool:

@@ -1,5 +1,6 @@
 """How far one program's answers support each cluster."""
 
+import math
 import re
 from dataclasses import dataclass
 from itertools import pairwise
@@ -17,7 +18,7 @@ from sqlduel_sandbox.protocol import Result
 OPEN_TIE = 0.99
 """Credit for keeping some of the tied rows where the referee keeps all: few questions say which is wanted."""
 NEARLY = 0.8
-"""Credit for the right rows, in the wrong order or with the wrong repeats."""
+"""Credit for the right rows, in the wrong order, with the wrong repeats, or without a column that the referee adds."""
 PARTLY = 0.5
 """The share of its BS-F1 that any other result gets: wrong queries often have many cells right."""
 REAL_WEIGHT = 0.8
@@ -103,13 +104,19 @@ def _mark(case: Case, query: Query, outcome: Outcome, answer: Result, order_coun
         in_order = not order_counts or _in_order(outcome, matches)
         return Mark(1 if in_order else NEARLY, 1 if in_order else NEARLY, not best.in_place)
     ours, theirs = len(outcome.rows), len(answer.rows)
-    if best.score and len(outcome.columns) == len(answer.columns) and ours != theirs:
-        among = ours < theirs and all(found.score >= 2 * ours / (ours + theirs) - 1e-9 for found in matches)
+    wide, wanted = len(outcome.columns), len(answer.columns)
+    if best.score and wide == wanted and ours != theirs:
+        repeats = bs_f1(list(dict.fromkeys(outcome.rows)), list(dict.fromkeys(answer.rows))) == 1
+        among = ours < theirs and all(math.isclose(found.score, 2 * ours / (ours + theirs)) for found in matches)
+        # Tied rows may be alike, and then nothing shows that the limit chose among them.
+        tied = outcome.arbitrary or (repeats and "LIMIT" in query.essence and "DISTINCT" not in query.essence)
         asked = _SPEAKS_OF_TIES.search(f"{case.job.question} {case.job.hint}")
-        if among and outcome.arbitrary and "ORDER BY" in query.essence and not asked:
+        if among and tied and "ORDER BY" in query.essence and not asked:
             return Mark(best.score, OPEN_TIE)
-        if bs_f1(list(dict.fromkeys(outcome.rows)), list(dict.fromkeys(answer.rows))) == 1:
+        if repeats:
             return Mark(best.score, NEARLY)
+    if wide < wanted and ours == theirs and math.isclose(best.score, 2 * wide / (wide + wanted)):
+        return Mark(best.score, NEARLY)
     return Mark(best.score, PARTLY * best.score)
 
 
