@@ -65,12 +65,9 @@ def process(data):
         list(selector.select_many(jobs[:40]))
         times = sorted(seconds(selector.select, job) for job in contested)
         usage = [selector.select(job).usage for job in contested]
-    print(
-        f"own time, contested: median {1000 * statistics.median(times):.0f} ms, 90% under {1000 * times[len(times) * 9 // 10]:.0f} ms"
-    )
-    print(
-        f"model use, contested: {statistics.fmean(u.calls for u in usage):.2f} calls, {statistics.fmean(u.prompt_characters for u in usage):.0f} characters"
-    )
+    typical, slow = 1000 * statistics.median(times), 1000 * times[len(times) * 9 // 10]
+    calls, size = (statistics.fmean(getattr(u, name) for u in usage) for name in ("calls", "prompt_characters"))
+    print(f"contested: own time {typical:.0f} ms, 90% under {slow:.0f}; {calls:.2f} calls, {size:.0f} characters")
 
 
 def batches(data):
@@ -179,7 +176,8 @@ def scoring(_):
         best = sum(equal[r][s] for r, s in zip(*linear_sum_assignment(equal, maximize=True), strict=True)) / 10_000
         plain, ours = time.perf_counter() - start, median(partial(bs_f1, rows, other))
         print(
-            f"BS-F1, {label}: {1000 * ours:.0f} ms, {plain / ours:.0f} times a double loop; scores {bs_f1(rows, other):.4f} and {best:.4f}"
+            f"BS-F1, {label}: {1000 * ours:.0f} ms, {plain / ours:.0f} times a double loop;"
+            f" scores {bs_f1(rows, other):.4f} and {best:.4f}"
         )
 
 

@@ -25,6 +25,10 @@ class Stage(StrEnum):
     DONE = "done"
 
 
+CHAIN = (Stage.CLUSTER, Stage.SLICE, Stage.TEST, Stage.SOLVE, Stage.RUN, Stage.COLLECT, Stage.JUDGE)
+"""The usual path. A stage may leave it: the case that it returns names the stage to run next."""
+
+
 class Role(StrEnum):
     GENERATOR = "generator"
     SLICER = "slicer"

@@ -12,6 +12,11 @@ class BadRequestError(SqlduelError):
 class UnavailableError(SqlduelError):
     """A service is down or busy. The same stage may work later."""
 
+    def __init__(self, message: str, *, wait: float = 0) -> None:
+        super().__init__(message)
+        self.wait = wait
+        """The seconds that the service asked us to wait."""
+
 
 class RejectedError(SqlduelError):
     """The model's answer will not do. The message is sent back to it, so it holds no real value."""

@@ -1,5 +1,6 @@
 """The model client: one request, one deadline, and no retry of its own."""
 
+import gc
 import hashlib
 import json
 import os
@@ -105,8 +106,13 @@ def _litellm() -> Any:
     os.environ.setdefault("LITELLM_LOCAL_MODEL_COST_MAP", "True")
     os.environ.setdefault("LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS", "True")
     os.environ.setdefault("LITELLM_MODE", "PRODUCTION")
-    import litellm
-
+    collecting = gc.isenabled()
+    gc.disable()  # the import makes a million objects, and collecting among them takes a third of its time
+    try:
+        import litellm
+    finally:
+        if collecting:
+            gc.enable()
     litellm.suppress_debug_info = True
     return litellm
 
@@ -138,7 +144,10 @@ def _translate(model: str, error: BaseException, secrets: list[str]) -> Exceptio
         detail = detail.replace(secret, "***") if len(secret) > 3 else detail
     detail = re.sub(r"\w+://\S+", "<url>", " ".join(detail.split()))[:300]
     if status in (408, 409, 429) or status >= 500:
-        return UnavailableError(f"the model {model} is unavailable: {detail}")
+        asked = str((getattr(error, "litellm_response_headers", None) or {}).get("retry-after", ""))
+        return UnavailableError(
+            f"the model {model} is unavailable: {detail}", wait=int(asked) if asked.isdecimal() else 0
+        )
     return BadRequestError(f"the model {model} refused the request (HTTP {status}): {detail}")
 
 

@@ -94,7 +94,7 @@ class Selector:
             except UnavailableError as error:
                 if attempt >= self.services.settings.attempts:
                     return stages.fail(case, f"{error} (tried {attempt} times)")
-                time.sleep(stages.backoff(attempt))
+                time.sleep(stages.backoff(attempt, error))
 
 
 def select(

@@ -8,7 +8,7 @@ from typing import Any
 from celery import Celery, chain
 from kombu.exceptions import OperationalError
 
-from sqlduel.case import Stage
+from sqlduel.case import CHAIN, Stage
 from sqlduel.errors import BadRequestError, UnavailableError
 from sqlduel_orchestrator.baton import Baton
 from sqlduel_orchestrator.settings import QueueSettings
@@ -34,8 +34,6 @@ QUEUES = {
     Stage.COLLECT: Queue.DATABASE,
     Stage.JUDGE: Queue.DATABASE,
 }
-CHAIN = tuple(stage for stage in QUEUES if stage is not Stage.CONSULT)
-"""As `stages.CHAIN`, which a submitter would have to load the whole method to read."""
 
 _REDIS_OPTIONS = {
     "queue_order_strategy": "sorted",  # which puts `database` before `intake`

@@ -11,7 +11,7 @@ from click.testing import CliRunner
 
 from sqlduel import Selection
 from sqlduel_orchestrator.cli import main
-from tests.method.shop import EMP, GE, GT, QUESTION, RIGHT
+from tests.samples import EMP, GE, GT, QUESTION, RIGHT
 from tests.services.model import fenced
 from tests.services.servers import until
 

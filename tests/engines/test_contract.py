@@ -11,7 +11,7 @@ from sqlduel import limits
 from sqlduel.engines import Engines
 from sqlduel.errors import IllegalRowsError, QueryError
 from sqlduel.sql.query import Query
-from tests.engines.samples import EMP, GE, GT, ORDERS, Q200, fates
+from tests.samples import EMP, GE, GT, ORDERS, QUESTION, fates
 
 NOW = "2021-03-04T05:06:07+00:00"
 ENDLESS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i FROM n) SELECT count(*) FROM n"
@@ -65,7 +65,7 @@ def test_e4_whatever_is_not_one_query_is_listed_as_rejected(database):
         "ATTACH ':memory:' AS other",
         "PRAGMA table_info(emp)",
     ]
-    selection = sqlduel.select(Q200, [*writes, GE], database=database(EMP))
+    selection = sqlduel.select(QUESTION, [*writes, GE], database=database(EMP))
     assert selection.sql == GE
     assert fates(selection) == ["rejected"] * len(writes) + ["picked"]
     assert all(candidate.reason for candidate in selection.candidates[:-1])
@@ -183,9 +183,9 @@ def test_e9_errors_name_their_cause(tmp_path):
         with pytest.raises(sqlduel.BadRequestError, match=cause):
             sqlduel.diff(GE, GT, database=tmp_path / name)
     for location in (tmp_path / "gone.db", "~no-such-user/gone.db"):
-        selection = sqlduel.select(Q200, [GE], database=location)
+        selection = sqlduel.select(QUESTION, [GE], database=location)
         assert selection.status == "failed"
         assert "gone.db cannot be found" in selection.reason
     assert not (tmp_path / "gone.db").exists()
     with pytest.raises(sqlduel.BadRequestError, match=r"candidates.*list"):
-        sqlduel.select(Q200, GE, database="any.db")
+        sqlduel.select(QUESTION, GE, database="any.db")

@@ -4,7 +4,7 @@ import psycopg
 import pytest
 
 import sqlduel
-from tests.engines.samples import EMP, GE, GT, Q200, fates
+from tests.samples import EMP, GE, GT, QUESTION, fates
 from tests.services.postgres import create_database
 
 SCRIPT = (
@@ -84,7 +84,7 @@ def locations(postgres, login):
 
 @pytest.mark.parametrize("who", ["superuser", "reader"])
 def test_each_harmful_candidate_is_rejected_with_a_reason(locations, who):
-    selection = sqlduel.select(Q200, [*HARMFUL, GE], database=locations[who], strategy="vote")
+    selection = sqlduel.select(QUESTION, [*HARMFUL, GE], database=locations[who], strategy="vote")
     assert [(c.sql, c.reason) for c in selection.candidates[:-1] if c.fate != "rejected" or not c.reason] == []
     assert selection.clusters[0].result.count == 3
 

@@ -5,7 +5,7 @@ import json
 import pytest
 
 import sqlduel
-from tests.engines.samples import EMP, ORDERS
+from tests.samples import EMP, ORDERS
 from tests.services.model import fenced
 
 C = [{"id": 1, "name": "a"}, {"id": 2, "name": "b"}]

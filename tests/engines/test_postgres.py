@@ -10,7 +10,7 @@ import pytest
 
 import sqlduel
 from sqlduel.engines.postgres.server import binaries, temporary_server
-from tests.engines.samples import EMP, GE, GT, Q200
+from tests.samples import EMP, GE, GT, QUESTION
 from tests.services.postgres import create_database
 
 PAIRS = {
@@ -93,8 +93,8 @@ def test_the_database_may_be_named_too(company, scratch):
 
 def test_a_type_that_cannot_be_copied_matters_only_when_a_query_needs_it(postgres_database):
     location = postgres_database(f"CREATE EXTENSION seg; {EMP} ALTER TABLE emp ADD reach seg DEFAULT '1 .. 2'")
-    assert sqlduel.select(Q200, [GE, GT], database=location).witnesses
-    selection = sqlduel.select(Q200, [f"{sql} AND reach @> '1.5'" for sql in (GE, GT)], database=location)
+    assert sqlduel.select(QUESTION, [GE, GT], database=location).witnesses
+    selection = sqlduel.select(QUESTION, [f"{sql} AND reach @> '1.5'" for sql in (GE, GT)], database=location)
     assert (selection.status, selection.witnesses) == ("unverified", [])
     assert 'type "seg" does not exist' in selection.reason
 
@@ -144,10 +144,10 @@ def test_a_replica_is_enough_for_the_source(scratch):
         )
         try:
             replica = f"{primary}/replica"
-            assert sqlduel.select(Q200, [GE, GT], database=replica, scratch=scratch).witnesses
+            assert sqlduel.select(QUESTION, [GE, GT], database=replica, scratch=scratch).witnesses
             assert (
                 "must allow CREATE SCHEMA"
-                in sqlduel.select(Q200, [GE, GT], schema=EMP, dialect="postgres", scratch=replica).reason
+                in sqlduel.select(QUESTION, [GE, GT], schema=EMP, dialect="postgres", scratch=replica).reason
             )
         finally:
             subprocess.run([*control, "-m", "immediate", "stop"], **as_owner)

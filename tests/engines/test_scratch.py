@@ -16,7 +16,7 @@ from sqlduel.engines import Engines
 from sqlduel.engines.postgres import server, source
 from sqlduel.errors import QueryError
 from sqlduel.sql.query import Query
-from tests.engines.samples import EMP, GE, GT, Q200
+from tests.samples import EMP, GE, GT, QUESTION
 from tests.services.postgres import create_database
 
 NOW = "2021-03-04T05:06:07+00:00"
@@ -60,7 +60,7 @@ def killed_in_a_witness(location, scratch):
 def test_nothing_is_left_after_a_job_or_a_kill(postgres_database, postgres):
     location, scratch = postgres_database(EMP), create_database(postgres)
     with sqlduel.Selector(sqlduel.Settings.load(scratch=scratch)) as selector:
-        assert selector.select(sqlduel.Job(question=Q200, candidates=[GE, GT], database=location)).witnesses
+        assert selector.select(sqlduel.Job(question=QUESTION, candidates=[GE, GT], database=location)).witnesses
         assert leftovers(scratch) == leftovers(location) == 0
     with killed_in_a_witness(location, scratch):
         assert leftovers(scratch) == 1  # its open transaction
@@ -79,7 +79,7 @@ def test_missing_server_programs_are_named_with_the_remedy(postgres, monkeypatch
     monkeypatch.setenv("PATH", str(tmp_path))
     monkeypatch.setattr(server, "USUAL_FOLDERS", ())
     monkeypatch.setattr(source, "_temporary_url", source._temporary_url.__wrapped__)
-    reason = sqlduel.select(Q200, [GE, GT], database=location).reason
+    reason = sqlduel.select(QUESTION, [GE, GT], database=location).reason
     assert "--scratch URL" in reason
     assert "apt-get install postgresql" in reason
 
@@ -100,15 +100,15 @@ def test_one_job_cannot_reach_the_tables_of_another(postgres_database):
 def test_the_scratch_login_needs_only_to_create_schemas(postgres_database, postgres, login):
     location, scratch = postgres_database(EMP), create_database(postgres)
     plain = login(scratch, "builder")
-    assert "must allow CREATE SCHEMA" in sqlduel.select(Q200, [GE, GT], database=location, scratch=plain).reason
+    assert "must allow CREATE SCHEMA" in sqlduel.select(QUESTION, [GE, GT], database=location, scratch=plain).reason
     with psycopg.connect(scratch) as connection:
         connection.execute(f"GRANT CREATE ON DATABASE {connection.info.dbname} TO builder")
-    assert sqlduel.select(Q200, [GE, GT], database=location, scratch=plain).witnesses
+    assert sqlduel.select(QUESTION, [GE, GT], database=location, scratch=plain).witnesses
 
 
 def test_the_source_is_never_used_as_scratch(postgres_database):
     location = postgres_database(EMP)
-    selection = sqlduel.select(Q200, [GE, GT], database=location, scratch=location)
+    selection = sqlduel.select(QUESTION, [GE, GT], database=location, scratch=location)
     assert selection.status == "failed"
     assert "the source itself" in selection.reason
 
@@ -130,8 +130,8 @@ def test_the_source_is_never_used_as_scratch(postgres_database):
 )
 def test_no_message_holds_a_password(url, postgres):
     url = url.format(folder=unquote(postgres.partition("host=")[2]))
-    as_source = sqlduel.select(Q200, [GE, GT], database=url, attempts=1)
-    as_scratch = sqlduel.select(Q200, [GE, GT], schema=EMP, dialect="postgres", scratch=url, attempts=1)
+    as_source = sqlduel.select(QUESTION, [GE, GT], database=url, attempts=1)
+    as_scratch = sqlduel.select(QUESTION, [GE, GT], schema=EMP, dialect="postgres", scratch=url, attempts=1)
     for selection in (as_source, as_scratch):
         assert selection.status == "failed"
         assert "hunter2" not in selection.model_dump_json()

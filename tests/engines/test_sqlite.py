@@ -5,7 +5,7 @@ from itertools import product
 import pytest
 
 import sqlduel
-from tests.engines.samples import EMP, GE, GT, Q200, fates
+from tests.samples import EMP, GE, GT, QUESTION, fates
 
 SCRIPT = """
 CREATE TABLE "odd table" ([it's] TEXT, `a;b` INTEGER, photo BLOB, untyped, doc TEXT); -- a comment
@@ -54,5 +54,5 @@ def test_a_file_is_read_while_another_program_writes_to_it(tmp_path):
     path = tmp_path / "100% a?b#c.db"
     with closing(sqlite3.connect(path)) as writer:
         writer.executescript(f"PRAGMA journal_mode = WAL; {EMP} BEGIN; DELETE FROM emp;")
-        selection = sqlduel.select(Q200, [GE, GE, GT], database=path)
+        selection = sqlduel.select(QUESTION, [GE, GE, GT], database=path)
     assert selection.clusters[0].result.count == 3

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import pytest
 
 import sqlduel
-from tests.engines.samples import EMP, fates
+from tests.samples import EMP, fates
 
 TIED = (
     EMP

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import sqlduel
-from tests.engines.samples import AT_LEAST_200, EMP, GE, GT, Q200, fates
+from tests.samples import EMP, GE, GT, QUESTION, RIGHT, fates
 
 TABLES = {
     "sqlite": "{}",
@@ -61,16 +61,16 @@ def test_comments_reach_the_solver_and_the_pick_is_as_written(dump, model):
 @pytest.mark.parametrize("dialect", ["sqlite", "postgresql", "MySQL"])
 def test_of_a_large_schema_only_what_is_needed_is_built(dialect, model):
     others = "".join(f"CREATE TABLE t{n} (id int, broken no such (thing));" for n in range(2_000))
-    model.writes(AT_LEAST_200)
-    selection = sqlduel.select(Q200, [GT, GT, GE], schema=others + EMP, dialect=dialect, **model.settings)
+    model.writes(RIGHT)
+    selection = sqlduel.select(QUESTION, [GT, GT, GE], schema=others + EMP, dialect=dialect, **model.settings)
     assert (selection.sql, selection.status) == (GE, "verified")
 
 
 @pytest.mark.parametrize("dialect", ["sqlite", "postgres", "mysql"])
 def test_a_broken_table_matters_only_if_a_candidate_names_it(dialect):
     source = {"schema": f"CREATE TABLE odd (id int, (, ); {EMP}", "dialect": dialect}
-    assert sqlduel.select(Q200, [GE, GT], **source).witnesses
-    selection = sqlduel.select(Q200, ["SELECT id FROM odd"], **source)
+    assert sqlduel.select(QUESTION, [GE, GT], **source).witnesses
+    selection = sqlduel.select(QUESTION, ["SELECT id FROM odd"], **source)
     assert selection.status == "failed"
     assert "table odd cannot be created" in selection.reason
 
@@ -84,21 +84,21 @@ def test_a_broken_table_matters_only_if_a_candidate_names_it(dialect):
     ],
 )
 def test_a_schema_that_cannot_be_used_says_why(ddl, dialect, cause):
-    selection = sqlduel.select(Q200, [GE, GT], schema=ddl, dialect=dialect)
+    selection = sqlduel.select(QUESTION, [GE, GT], schema=ddl, dialect=dialect)
     assert selection.status == "failed"
     assert cause in selection.reason
 
 
 def test_a_candidate_that_cannot_be_translated_fails_alone():
     odd = ["SELECT no_such_function(pay) FROM emp", "SELECT name FROM emp WHERE WHERE", "SELECT pg_sleep(0.01)"]
-    selection = sqlduel.select(Q200, [*odd, GE], schema=EMP, dialect="mysql")
+    selection = sqlduel.select(QUESTION, [*odd, GE], schema=EMP, dialect="mysql")
     assert fates(selection) == ["error", "error", "rejected", "picked"]
 
 
 def test_sqlite_ddl_touches_no_file_and_cannot_run_for_ever(tmp_path):
     files = f"ATTACH '{tmp_path}/a.db' AS a; CREATE TABLE a.t (n); VACUUM INTO '{tmp_path}/b.db';"
-    assert sqlduel.select(Q200, [GE, GT], schema=EMP + files, dialect="sqlite").witnesses
+    assert sqlduel.select(QUESTION, [GE, GT], schema=EMP + files, dialect="sqlite").witnesses
     assert not list(tmp_path.iterdir())
     endless = "CREATE TABLE t AS WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i FROM n) SELECT max(i) FROM n"
-    selection = sqlduel.select(Q200, [GE], schema=EMP + endless, dialect="sqlite", query_seconds=0.1)
+    selection = sqlduel.select(QUESTION, [GE], schema=EMP + endless, dialect="sqlite", query_seconds=0.1)
     assert "longer than the limit of 0.1 s" in selection.reason

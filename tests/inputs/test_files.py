@@ -8,7 +8,7 @@ from click.testing import CliRunner
 from sqlduel import BadRequestError, limits
 from sqlduel.datasets import read_picks, read_questions
 from sqlduel_orchestrator.cli import main
-from tests.engines.samples import EMP, GE, GT, Q200
+from tests.samples import EMP, GE, GT, QUESTION
 
 ODD = "SELECT name FROM emp WHERE name = 'Zoë; --'"
 
@@ -30,7 +30,7 @@ def run(*arguments):
 
 def select(file, *arguments):
     schema = file("schema.sql", "\ufeff-- it's the schema\r" + EMP.replace("\n", "\r"))
-    return run("select", "--schema", schema, "--dialect", "sqlite", "--question", Q200, "--json", *arguments)
+    return run("select", "--schema", schema, "--dialect", "sqlite", "--question", QUESTION, "--json", *arguments)
 
 
 @pytest.mark.parametrize(
@@ -74,7 +74,7 @@ def test_one_query_over_several_lines_is_one_candidate(file):
 def test_a_malformed_line_fails_alone_with_its_number(file, sqlite_database, monkeypatch):
     monkeypatch.setattr(limits, "REQUEST_BYTES", 5_000)
     sqlite_database(EMP)
-    job = {"question": Q200, "candidates": [GE], "database": "source0.sqlite"}  # beside the jobs file
+    job = {"question": QUESTION, "candidates": [GE], "database": "source0.sqlite"}  # beside the jobs file
     lines = {
         "\ufeff" + json.dumps(job | {"id": "a"}): None,
         "{'id': 1}": "not valid JSON",
@@ -99,7 +99,9 @@ def test_a_malformed_line_fails_alone_with_its_number(file, sqlite_database, mon
 
 
 def test_a_file_that_holds_no_results_is_not_overwritten(file):
-    jobs = file("jobs.jsonl", json.dumps({"question": Q200, "candidates": [GE], "schema": EMP, "dialect": "sqlite"}))
+    jobs = file(
+        "jobs.jsonl", json.dumps({"question": QUESTION, "candidates": [GE], "schema": EMP, "dialect": "sqlite"})
+    )
     for content in ("my notes\n", '{"settings": true}', '{"settings": tr'):
         out = file("out.jsonl", content)
         assert "is not a result" in run("batch", jobs, "--out", out).stderr
@@ -108,7 +110,7 @@ def test_a_file_that_holds_no_results_is_not_overwritten(file):
 
 def test_a_benchmarks_files_are_read_or_refused_with_the_cause(file):
     folder = str(file("data/shop/shop.sqlite", "").parents[1])
-    questions = file("q.json", "\ufeff" + json.dumps([{"db_id": "shop", "question": Q200, "query": GE}]))
+    questions = file("q.json", "\ufeff" + json.dumps([{"db_id": "shop", "question": QUESTION, "query": GE}]))
     pools = file("pools.json", json.dumps({"0": [f"{GT}\t----- bird -----\tshop", None]}))
     described = "data/shop/database_description/emp.csv"
     file(described, b'\xef\xbb\xbfOriginal column name, column_description\r\npay ,"monthly, in \x80"\r\n')

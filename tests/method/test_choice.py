@@ -1,13 +1,16 @@
 """The right candidate wins, in the majority or the minority, whatever the order of the input."""
 
+import sqlite3
+
+import psycopg
 import pytest
 
 import sqlduel
-from tests.method.shop import EMP, GE, GT, LT, QUESTION, RIGHT, program
+from tests.samples import EMP, GE, GT, LT, QUESTION, RIGHT, program
 
 ALLERGIES = "CREATE TABLE p (id INTEGER PRIMARY KEY, allergy TEXT); INSERT INTO p VALUES (1, NULL), (2, 'nuts');"
 REALS = "CREATE TABLE m (a DOUBLE PRECISION, b DOUBLE PRECISION, c DOUBLE PRECISION); INSERT INTO m VALUES {};"
-DOUBLED = "CREATE TABLE g (id INT, a INT, b INT GENERATED ALWAYS AS (a * 2) STORED); INSERT INTO g (id, a) VALUES (1, 1), (2, 2);"
+DOUBLED = "CREATE TABLE g (a INT, b INT GENERATED ALWAYS AS (a * 2) STORED); INSERT INTO g (a) VALUES (1), (2);"
 
 # name: the database, the right query, the wrong ones, and the referee's program
 CASES = {
@@ -97,7 +100,8 @@ CASES = {
         "result = emp[['name']]",
     ),
     "awkward table names": (
-        'CREATE TABLE "order-items" (n INT); CREATE TABLE pd (n INT); INSERT INTO "order-items" VALUES (1), (2); INSERT INTO pd VALUES (2);',
+        'CREATE TABLE "order-items" (n INT); CREATE TABLE pd (n INT);'
+        'INSERT INTO "order-items" VALUES (1), (2); INSERT INTO pd VALUES (2);',
         'SELECT n FROM "order-items" WHERE n NOT IN (SELECT n FROM pd)',
         ['SELECT n FROM "order-items"'],
         "items = tables['order-items']\nresult = items[~items.n.isin(tables['pd'].n)]",
@@ -237,10 +241,6 @@ def test_always_verify_catches_candidates_that_are_wrong_together(select, model)
 
 
 def test_a_schema_change_between_calls_is_seen(database):
-    import sqlite3
-
-    import psycopg
-
     source = database(EMP)
     job = sqlduel.Job(question="Bonus?", candidates=["SELECT bonus FROM emp", "SELECT pay FROM emp"], database=source)
     with sqlduel.Selector() as selector:

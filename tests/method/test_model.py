@@ -1,12 +1,13 @@
 """Whatever a model sends, and however its service fails."""
 
 import threading
+from types import SimpleNamespace
 
 import pytest
 
 import sqlduel
 from sqlduel import stages
-from tests.method.shop import EMP, GE, GT, QUESTION, RIGHT, program
+from tests.samples import EMP, GE, GT, QUESTION, RIGHT, program
 from tests.services.model import fenced
 
 KEY = "sk-planted-0123456789"
@@ -14,7 +15,7 @@ KEY = "sk-planted-0123456789"
 
 @pytest.fixture
 def select(sqlite_database, model, monkeypatch):
-    monkeypatch.setattr(stages, "backoff", lambda attempt: 0)
+    monkeypatch.setattr(stages, "backoff", lambda attempt, error: 0)
     source = sqlite_database(EMP)
 
     def run(candidates=(GT, GE), **settings):
@@ -80,6 +81,15 @@ def test_an_outage_is_retried_in_one_layer(select, model):
     selection = select(attempts=4)
     assert (selection.status, len(model.requests)) == ("failed", 7)
     assert KEY not in selection.reason
+
+
+def test_a_rate_limit_is_waited_out_for_as_long_as_the_server_asks(sqlite_database, model, monkeypatch):
+    waits = []
+    monkeypatch.setattr("sqlduel.selector.time", SimpleNamespace(sleep=waits.append))
+    model.headers["Retry-After"] = "40"
+    model.says(429, fenced(RIGHT))
+    assert sqlduel.select(QUESTION, [GT, GE], database=sqlite_database(EMP), **model.settings).sql == GE
+    assert [int(wait) for wait in waits] == [40]
 
 
 def test_a_model_that_hangs_meets_the_deadline(select, model):

@@ -3,7 +3,7 @@
 import pytest
 
 import sqlduel
-from tests.method.shop import EMP, GE, GT, QUESTION, RIGHT
+from tests.samples import EMP, GE, GT, QUESTION, RIGHT
 from tests.services.model import fenced
 
 PEOPLE = """

@@ -6,10 +6,10 @@ from contextlib import closing
 import pytest
 
 import sqlduel
-from tests.method.shop import EMP, ORDERS
+from tests.samples import EMP, ORDERS
 
 CHAIN = "CREATE TABLE t0 (id INT PRIMARY KEY, v INT); INSERT INTO t0 VALUES (1, 1);" + "".join(
-    f"CREATE TABLE t{n} (id INT PRIMARY KEY, up INT REFERENCES t{n - 1} (id), v INT); INSERT INTO t{n} VALUES (1, 1, 1);"
+    f"CREATE TABLE t{n} (id INT PRIMARY KEY, up INT REFERENCES t{n - 1} (id), v INT);INSERT INTO t{n} VALUES (1, 1, 1);"
     for n in range(1, 10)
 )
 DEEP = "SELECT t9.id FROM t0" + "".join(f" JOIN t{n} ON t{n}.up = t{n - 1}.id AND t{n}.v = {n}7" for n in range(1, 10))
@@ -99,7 +99,15 @@ def test_it_finds_nothing_where_only_illegal_rows_or_a_tie_would_differ(a, b, da
 def test_real_rows_are_cut_down_where_the_search_is_blind(database):
     values = ", ".join(f"({n}, {n * 31})" for n in range(1, 3001))
     source = database(f"CREATE TABLE t (a BIGINT PRIMARY KEY, b BIGINT); INSERT INTO t VALUES {values};")
-    candidates = [f"SELECT a FROM t WHERE a * a + b = {product}" for product in (2900 * 2931, 2901 * 2932)]
+    candidates = [f"SELECT a FROM t WHERE a * a * a + b * b = {a**3 + (31 * a) ** 2}" for a in (2900, 2901)]
     [witness] = sqlduel.select("Which?", candidates, database=source).witnesses
     assert (witness.origin, witness.tables["t"].count) == ("real rows", 1)
     assert sqlduel.diff(*candidates, database=source).witness.origin == "real rows"
+
+
+def test_a_table_whose_many_rows_never_repeat_gets_no_repeats_in_a_selection(sqlite_database):
+    values = ", ".join(f"({n % 20}, {n // 20})" for n in range(200))
+    source = sqlite_database(f"CREATE TABLE link (a INT, b INT); INSERT INTO link VALUES {values};")
+    candidates = [f"SELECT count({distinct} b) FROM link WHERE a = 3" for distinct in ("", "DISTINCT")]
+    assert sqlduel.select("How many?", candidates, database=source).status == "unanimous"
+    assert sqlduel.diff(*candidates, database=source).differ

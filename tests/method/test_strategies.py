@@ -5,7 +5,7 @@ import json
 import pytest
 
 import sqlduel
-from tests.method.shop import EMP, GE, GT, LT, QUESTION, RIGHT, program
+from tests.samples import EMP, GE, GT, LT, QUESTION, RIGHT, program
 from tests.services.model import fenced
 
 SLICE = fenced('{"emp": ["id", "name", "pay"]}', "json")
@@ -15,7 +15,10 @@ def rows(*pays):
     return fenced(json.dumps({"emp": [{"id": n, "name": f"p{n}", "pay": pay} for n, pay in enumerate(pays)]}), "json")
 
 
-def roles(slicer=(SLICE,), tester=(rows(200, 300),), solver=lambda seed: RIGHT, arbiter=('{"query": 2}',)):
+WITNESS = rows(200, 300)
+
+
+def roles(slicer=(SLICE,), tester=(WITNESS,), solver=lambda seed: RIGHT, arbiter=('{"query": 2}',)):
     def reply(request):
         prompt, repairs = request["messages"][0]["content"], len(request["messages"]) // 2
         if "pandas" in prompt:

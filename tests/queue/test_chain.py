@@ -5,10 +5,10 @@ from typing import Any
 
 import pytest
 
-from sqlduel import Selector, stages
+from sqlduel import Selector
 from sqlduel.job import Job, Options, Strategy
 from sqlduel.selection import Selection, Status
-from sqlduel_orchestrator import chain, doctor
+from sqlduel_orchestrator import doctor
 from sqlduel_orchestrator.settings import QueueSettings
 from sqlduel_sandbox.container import LABEL
 from tests.queue import payroll
@@ -23,10 +23,6 @@ def through(stack: Stack, job: Job, options: Options | None = None) -> Selection
     selection = stack.client.result(stack.client.submit(job, options).id, timeout=60)
     assert selection, stack.client.status(job.id)
     return selection
-
-
-def test_the_celery_chain_is_the_methods() -> None:
-    assert chain.CHAIN == stages.CHAIN
 
 
 @pytest.mark.parametrize("database", ["lite", "pg"])

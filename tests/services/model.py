@@ -20,6 +20,7 @@ class ScriptedModel:
     def __init__(self, url):
         self.url = url
         self.requests = []
+        self.headers = {}
         self.reply = lambda request: "I do not know."
 
     def says(self, *replies):
@@ -65,6 +66,8 @@ class _Handler(BaseHTTPRequestHandler):
         data = json.dumps(body).encode()
         with suppress(ConnectionError):
             self.send_response(status)
+            for name, value in self.server.model.headers.items():
+                self.send_header(name, value)
             self.send_header("Content-Type", "application/json")
             self.send_header("Content-Length", str(len(data)))
             self.end_headers()

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 import sqlduel
 from sqlduel.sql.cleaning import clean
-from tests.engines.samples import EMP, GE, GT, Q200, fates
+from tests.samples import EMP, GE, GT, QUESTION, fates
 
 WRAPPED = [
     "```sql\n{}\n```",
@@ -37,6 +37,7 @@ WRAPPED = [
     "A draft:\n```sql\nSELECT 1\n```\nBetter:\n```sql\n{}\n```\nIt gives:\n```text\nBo\n```",
 ]
 UNTOUCHED = [
+    "SELECT name FROM emp;\nWHERE pay > 1",
     "SELECT '```sql SELECT 1 ```', '</think>', ';' FROM emp",
     "Select name\nFrom emp\nWhere pay > 1\nOrder By pay\nLimit 1",
     "SELECT\nName,\nDept\nFROM\nEmp Employee",
@@ -82,12 +83,12 @@ def test_e1_e2_e3_wrapped_and_oddly_spaced_candidates_count(database):
         (f"\ufeff{GE}", GE),
         *zip(tight, tight, strict=True),
     ]:
-        selection = sqlduel.select(Q200, [GT, *[text] * 4], database=location)
+        selection = sqlduel.select(QUESTION, [GT, *[text] * 4], database=location)
         assert (selection.sql, selection.clusters[0].votes) == (expected, 4)
 
 
 def test_entries_with_no_query_are_listed_as_rejected(database):
     selection = sqlduel.select(
-        Q200, [None, "", " ;", "-- none", "I cannot say.", "SELECT 'open", GE], database=database(EMP)
+        QUESTION, [None, "", " ;", "-- none", "I cannot say.", "SELECT 'open", GE], database=database(EMP)
     )
     assert fates(selection) == ["rejected"] * 6 + ["picked"]

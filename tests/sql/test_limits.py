@@ -2,7 +2,7 @@ import pytest
 
 import sqlduel
 from sqlduel import limits
-from tests.engines.samples import EMP, GE, GT, Q200
+from tests.samples import EMP, GE, GT, QUESTION
 
 
 @pytest.mark.parametrize(
@@ -15,14 +15,14 @@ from tests.engines.samples import EMP, GE, GT, Q200
     ids=["candidates", "question", "schema"],
 )
 def test_a_job_past_a_limit_is_refused_with_the_limit(field, value, limit):
-    job = {"question": Q200, "candidates": [GE], "schema": EMP, "dialect": "sqlite"}
+    job = {"question": QUESTION, "candidates": [GE], "schema": EMP, "dialect": "sqlite"}
     with pytest.raises(sqlduel.BadRequestError, match=f"{field}.*{limit}"):
         sqlduel.select(**job | {field: value})
 
 
 def test_a_candidate_past_a_limit_is_refused_alone(database):
     long, deep = "SELECT 1" + " + 1" * 1_000_000, "SELECT " + "(" * 5_000 + "1" + ")" * 5_000
-    selection = sqlduel.select(Q200, [long, deep, GE], database=database(EMP))
+    selection = sqlduel.select(QUESTION, [long, deep, GE], database=database(EMP))
     assert selection.sql == GE
     assert "50,000 characters" in selection.candidates[0].reason
     assert "40 parentheses" in selection.candidates[1].reason
@@ -36,7 +36,7 @@ def test_text_within_the_limits_that_strains_a_parser_ends_in_a_fate(database):
         "SELECT name FROM emp WHERE pay > 1" + " + 0" * 900,
         "SELECT name FROM emp WHERE pay > 1e999 OR pay < 99999999999999999999999 OR name > '9999-12-31'",
     ]
-    selection = sqlduel.select(Q200, [*strains, GE, GE, GE, GE, GT], database=database(EMP))
+    selection = sqlduel.select(QUESTION, [*strains, GE, GE, GE, GE, GT], database=database(EMP))
     assert selection.sql == GE
     assert all(candidate.cluster is not None or candidate.reason for candidate in selection.candidates)
 

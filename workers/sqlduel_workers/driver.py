@@ -66,7 +66,7 @@ class Driver:
             case = stages.fail(case, str(error))
         except UnavailableError as error:
             if claim.attempt < self._settings.attempts:
-                return self._postpone(claim, case, str(error))
+                return self._postpone(claim, case, error)
             case = stages.fail(case, f"{error} (tried {self._settings.attempts} times)")
         if case.selection:
             self._finish(claim, case.selection, started)
@@ -98,8 +98,8 @@ class Driver:
             raise (BadRequestError if claim.baton.trouble == "refused" else UnavailableError)(claim.baton.reason)
         return stages.collect(case, claim.baton.parcel)
 
-    def _postpone(self, claim: Claim, case: Case, reason: str) -> Onward | None:
-        delay = stages.backoff(claim.attempt)
+    def _postpone(self, claim: Claim, case: Case, error: UnavailableError) -> Onward | None:
+        delay, reason = stages.backoff(claim.attempt, error), str(error)
         log.warning("attempt %d failed, and the next is in %.1f s: %s", claim.attempt, delay, reason)
         baton = Baton(job=claim.baton.job, ticket=claim.baton.ticket, parcel=_parcel(case))
         return Onward(case.stage, baton, delay) if work.release(self.store, claim, reason, delay=delay) else None

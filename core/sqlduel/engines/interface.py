@@ -3,6 +3,7 @@
 import marshal
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
+from itertools import chain, islice
 from typing import Any, Protocol
 
 from sqlduel import limits
@@ -11,6 +12,9 @@ from sqlduel.results import Outcome
 from sqlduel.schema import Rows, Schema, Table
 from sqlduel.sql.query import Query
 from sqlduel_sandbox.cells import Row, cell
+
+_CELLS = {type(None), bool, int, str}
+"""Values of these types are cells as they are."""
 
 
 class Runner(Protocol):
@@ -60,14 +64,16 @@ class Source(Runner, Protocol):
         """Raises `UnreproducibleError` if the schema cannot be built."""
 
 
-def gather(rows: Iterable[Sequence[Any]]) -> list[Row]:
+def gather(rows: Iterable[tuple[Any, ...]]) -> list[Row]:
     """Read a cursor to its end, unless it goes past the limits first."""
     gathered: list[Row] = []
     size = 0
-    for raw in rows:
-        row = tuple(map(cell, raw))
-        gathered.append(row)
-        size += len(marshal.dumps(row)) + 8 * len(row)
+    rows = iter(rows)
+    while few := list(islice(rows, 16)):
+        if not _CELLS.issuperset(map(type, chain.from_iterable(few))):
+            few = [tuple([value if type(value) in _CELLS else cell(value) for value in row]) for row in few]
+        gathered += few
+        size += len(marshal.dumps(few)) + 8 * len(few) * len(few[0])
         if size > limits.RESULT_BYTES or len(gathered) > limits.RESULT_ROWS:
             raise ResultTooLargeError(
                 f"its result is too large: over {limits.RESULT_ROWS:,} rows or {limits.RESULT_BYTES // 10**6} MB"

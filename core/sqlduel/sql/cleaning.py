@@ -22,7 +22,7 @@ _PROSE = re.compile(
     rf"\n[ \t]*+(?!(?i:{_VERBS}|{_CLAUSES}|intersect|case|when)\b)[*#]*+ ?[A-Z][a-z]+\**[:,]? ?[\n\w*`]"
 )
 _COLOURS = re.compile(r"\x1b\[[\d;]*m")
-_END = re.compile(r";|`(?=[\s.`]|$)|\n~~~")
+_END = re.compile(rf";(?!\s*(?:{_CLAUSES}|{_CLAUSES.upper()})\b)|`(?=[\s.`]|$)|\n~~~")
 _SENTENCE = re.compile(r"\s*[A-Z][a-z]+ (?:the|this|that|these|it|your?|an?) \w")
 """Prose that opens with one of SQL's verbs, such as "Replace the name with yours"."""
 

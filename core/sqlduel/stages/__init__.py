@@ -8,7 +8,7 @@ from pathlib import Path
 
 from sqlduel.case import Case, Stage
 from sqlduel.dialogue import ask
-from sqlduel.errors import BadRequestError, UnreproducibleError
+from sqlduel.errors import BadRequestError, UnavailableError, UnreproducibleError
 from sqlduel.job import Job, Options
 from sqlduel.services import Services
 from sqlduel.stages.cluster import cluster
@@ -19,10 +19,7 @@ from sqlduel.stages.solver import solve
 from sqlduel.stages.tester import test
 from sqlduel.stages.verdict import fail
 
-__all__ = ["CHAIN", "advance", "backoff", "begin", "collect", "describe_bug", "fail", "order", "run"]
-
-CHAIN = (Stage.CLUSTER, Stage.SLICE, Stage.TEST, Stage.SOLVE, Stage.RUN, Stage.COLLECT, Stage.JUDGE)
-"""The usual path. A stage may leave it: the case that it returns names the stage to run next."""
+__all__ = ["advance", "backoff", "begin", "collect", "describe_bug", "fail", "order", "run"]
 
 
 def _run_here(case: Case, services: Services) -> Case:
@@ -61,6 +58,6 @@ def describe_bug(error: Exception) -> str:
     return f"internal error: {type(error).__name__} in {frame.name} ({Path(frame.filename).name}:{frame.lineno})"
 
 
-def backoff(attempt: int) -> float:
+def backoff(attempt: int, error: UnavailableError) -> float:
     """Seconds to wait after the given failed attempt, counted from 1."""
-    return min(30, 2.0 ** (attempt - 1)) * random.uniform(0.5, 1)
+    return min(60, error.wait) + min(30, 2.0 ** (attempt - 1)) * random.uniform(0.5, 1)

@@ -1,5 +1,7 @@
 """The `sqlduel` command. Its modules import what they need inside each command, so that --help is instant."""
 
+import atexit
+import gc
 from typing import Any
 
 import click
@@ -30,3 +32,4 @@ class _Group(click.Group):
 @click.version_option(package_name="sqlduel")
 def main() -> None:
     """Pick the right SQL among a model's candidates, with evidence a person can check."""
+    atexit.register(gc.freeze)  # or leaving takes most of a second, spent on collecting what litellm imported

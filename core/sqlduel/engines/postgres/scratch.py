@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import psycopg
@@ -12,7 +13,7 @@ from sqlduel.engines.postgres.catalog import DEFAULT_COLLATION, locale_of
 from sqlduel.engines.postgres.connection import Connection, first_line, literal
 from sqlduel.engines.postgres.session import READY, Session
 from sqlduel.engines.postgres.workspace import Workspace
-from sqlduel.errors import IllegalRowsError, UnreproducibleError
+from sqlduel.errors import IllegalRowsError, ResultTooLargeError, UnreproducibleError
 from sqlduel.results import Outcome
 from sqlduel.schema import Column, Rows, Schema, quote
 from sqlduel.sql.clock import with_clock_stopped
@@ -21,6 +22,8 @@ from sqlduel_sandbox.cells import Cell
 from sqlduel_sandbox.protocol import Kind
 
 SECONDS = 1
+TAME_ROWS = 1_000
+TAME_ROW_BYTES = 20_000
 _LOCKED = f"SAVEPOINT loaded; SET LOCAL transaction_read_only = on; {READY}"
 
 
@@ -56,12 +59,15 @@ class PostgresScratch(Session):
     def _run_planned(self, query: Query) -> Outcome:
         """On so few rows, planning a query takes longer than running it, and a search runs each many times."""
         if name := self._plans.get(query.sql):
-            return self._fetch(f"EXECUTE {name}", ordered=query.ordered)
+            with suppress(ResultTooLargeError):
+                if len((outcome := self._fetch(f"EXECUTE {name}", ordered=query.ordered, tame=True)).rows) < TAME_ROWS:
+                    return outcome
         outcome = super().run(query)
         self._runs[query.sql] += 1
         if self._runs[query.sql] == 2:
             name = self._plans[query.sql] = f"query_{len(self._plans)}"
-            self.connection.execute(f"PREPARE {name} AS {self._bounded(query.sql)}".encode(), binary=True)
+            plan = f"PREPARE {name} AS {self._bounded(query.sql, TAME_ROW_BYTES)} LIMIT {TAME_ROWS}"
+            self.connection.execute(plan.encode(), binary=True)
         return outcome
 
     def dry_run(self, query: Query) -> None:

@@ -41,28 +41,30 @@ class Session:
         columns = [f"to_jsonb({quote(n)})" if c.type.endswith("]") else quote(n) for n, c in table.columns.items()]
         return self._fetch(self._bounded(f"SELECT {', '.join(columns)} FROM {table.quoted} LIMIT {most}")).rows
 
-    def _bounded(self, sql: str) -> str:
+    def _bounded(self, sql: str, row_bytes: int = limits.ROW_BYTES) -> str:
         """As a subquery it cannot write, and the server refuses a huge row before sending it."""
         size = "octet_length(ROW(q.*)::text)"
         return (
             f"SELECT * FROM (SELECT * FROM (\n{self._workspace.rename(sql)}\n) q OFFSET 0) q "
-            f"WHERE CASE WHEN {size} > {limits.ROW_BYTES} THEN ('{_TOO_LARGE}' || {size})::boolean ELSE true END"
+            f"WHERE CASE WHEN {size} > {row_bytes} THEN ('{_TOO_LARGE}' || {size})::boolean ELSE true END"
         )
 
-    def _fetch(self, statement: str, *, ordered: bool = False) -> Outcome:
+    def _fetch(self, statement: str, *, ordered: bool = False, tame: bool = False) -> Outcome:
+        """A `tame` statement is known to be a single one with a small result, so it needs no stream."""
         cursor = self.connection.cursor()
         try:
-            # Unlike execute(), stream() refuses several statements, and holds few rows at a time.
-            size = 25 if psycopg.capabilities.has_stream_chunked() else 1
-            with closing(cast(Any, cursor.stream(statement.encode(), size=size))) as stream:
-                rows = gather(stream)
+            if tame:
+                rows = gather(cursor.execute(statement.encode()).fetchall())
+            else:  # unlike execute(), stream() refuses several statements, and holds few rows at a time
+                size = 25 if psycopg.capabilities.has_stream_chunked() else 1
+                with closing(cast(Any, cursor.stream(statement.encode(), size=size))) as stream:
+                    rows = gather(stream)
         except (psycopg.Error, ResultTooLargeError, ValueError, RecursionError) as error:
             self.connection.execute(f"ROLLBACK TO {READY}")  # if the connection is lost, this raises in its turn
             raise self._translate(error) from None
         if statement not in self._shapes:  # a stream of no rows does not say what its columns are
-            self._shapes[statement] = _shape(
-                (rows and cursor.pgresult) or self.connection.pgconn.describe_prepared(b"")
-            )
+            result = cursor.pgresult if rows or tame else None
+            self._shapes[statement] = _shape(result or self.connection.pgconn.describe_prepared(b""))
         return replace(self._shapes[statement], rows=rows, ordered=ordered)
 
     def _translate(self, error: Exception) -> Exception:

@@ -1,4 +1,4 @@
-"""Small databases that both engines accept."""
+"""The small databases and queries that the tests share; both engines accept them."""
 
 EMP = """
 CREATE TABLE emp (id INTEGER PRIMARY KEY, name TEXT NOT NULL, dept TEXT, pay INTEGER);
@@ -10,10 +10,17 @@ CREATE TABLE o (id INTEGER PRIMARY KEY, cid INTEGER NOT NULL REFERENCES c, amt I
 INSERT INTO c VALUES (1, 'a'), (2, 'b');
 INSERT INTO o VALUES (1, 1, 5), (2, 1, 5), (3, 2, 9);
 """
-GE = "SELECT name FROM emp WHERE pay>=200"
-GT = "SELECT name FROM emp WHERE pay>200"
-Q200 = "Who earns at least 200?"
-AT_LEAST_200 = "result = emp[emp.pay >= 200][['name']]"
+QUESTION = "Who earns at least 200?"
+GE = "SELECT name FROM emp WHERE pay >= 200"
+GT = "SELECT name FROM emp WHERE pay > 200"
+LT = "SELECT name FROM emp WHERE pay < 200"
+
+
+def program(test):
+    return f"result = emp.loc[emp.pay {test}, ['name']]"
+
+
+RIGHT = program(">= 200")
 
 
 def fates(selection):
