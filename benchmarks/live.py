@@ -3,6 +3,7 @@
 import random
 import sys
 from collections import Counter
+from itertools import islice
 
 from benchmarks.data import Data
 from sqlduel import Selector
@@ -14,9 +15,9 @@ if __name__ == "__main__":
     marks = []
     with Selector() as selector:
         contested = (question for question in questions if mark(selector.services, question, None).contested)
-        for _, question in zip(range(int(sys.argv[2]) if sys.argv[2:] else 30), contested, strict=False):
-            selection = selector.select(question.job)  # an internal error would end the run here
-            marks.append(mark(selector.services, question, selection))
+        asked = {question.job.id: question for question in islice(contested, int(sys.argv[2]) if sys.argv[2:] else 30)}
+        for selection in selector.select_many(question.job for question in asked.values()):
+            marks.append(mark(selector.services, asked[selection.id], selection))
             print(selection.id, selection.status, f"{selection.usage.calls} calls:", selection.reason, flush=True)
     report = summarise(marks)
     programs = [program for m in marks for program in m.selection.programs]

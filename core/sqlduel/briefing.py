@@ -43,7 +43,9 @@ class Briefing:
             table = self.schema.tables[name]
             head = (variable(name) if frames else table.quoted) + " (view)" * (table.view is not None)
             described = ", ".join(self._column(table, table.columns[c], shown, frames) for c in columns)
-            composite = "".join(f"; key ({', '.join(key)})" for key in table.keys[:1] if len(key) > 1)
+            composite = "".join(
+                f"; key ({', '.join(key)})" for key in table.keys[:1] if key[1:] and set(key) <= set(columns)
+            )
             checks = "" if frames else "".join(f"; CHECK {check[:200]}" for check in table.checks)
             lines.append(f"{head}: {described}{composite}{checks}")
         return "\n".join(lines + self._comments(shown, used, CHARACTERS - sum(map(len, lines))))
