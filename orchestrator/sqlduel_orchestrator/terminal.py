@@ -99,7 +99,8 @@ def progress(total: int, completed: int) -> Iterator[Callable[[], None]]:
 
 def _show_witness(console: Console, witness: Witness, labels: Sequence[str]) -> None:
     tables = [_table(name, excerpt, witness.used.get(name)) for name, excerpt in witness.tables.items()]
-    console.print(Columns(tables, padding=(0, 3)) if tables else "(every table is empty)")
+    tables += [_table(name, Excerpt.of(used, [])) for name, used in witness.used.items() if name not in witness.tables]
+    console.print(Columns(tables, padding=(0, 3)))
     answers = [_table("The referee", witness.referee)] if witness.referee else []
     answers += [_table(label, result) for label, result in zip(labels, witness.results, strict=False)]
     _say(console, "What each returns on it:", "bold")

@@ -233,6 +233,24 @@ def test_an_endless_program_is_stopped(select, model):
     assert selection.programs[0].error.startswith("TimeoutError")
 
 
+def test_a_huge_answer_costs_only_the_program(select, model):
+    model.writes("result = ['x' * 1000] * 12_000")
+    selection = select([GT, GT, GE])
+    assert (selection.sql, selection.status, selection.programs[0].ran) == (GT, "unverified", 0)
+
+
+def test_long_real_values_stay_out_of_the_sandbox(sqlite_database, model):
+    model.writes(RIGHT)
+    notes = "ALTER TABLE emp ADD note TEXT; UPDATE emp SET note = hex(zeroblob(1500000));"
+    source = sqlite_database(
+        EMP
+        + notes
+        + "".join(f"INSERT INTO emp SELECT id + {n}, name, dept, pay, note FROM emp WHERE id < 5;" for n in (4, 8))
+    )
+    selection = sqlduel.select(QUESTION, [GT, GT, GE], database=source, **model.settings)
+    assert (selection.sql, selection.status) == (GE, "verified")
+
+
 def test_always_verify_catches_candidates_that_are_wrong_together(select, model):
     model.writes(RIGHT)
     right, wrong = (select([sql] * 3, always_verify=True) for sql in (GE, GT))

@@ -1,5 +1,6 @@
 """Recording a database and the contenders' results on it, for the referee and the judge."""
 
+import marshal
 from contextlib import suppress
 
 from sqlduel import limits
@@ -14,6 +15,8 @@ from sqlduel_sandbox.protocol import Frame
 
 SMALL_CELLS = 160_000
 """Real tables go to the referee too while they hold no more than this in all."""
+CELL_BYTES = 25
+"""A longer value counts as several cells."""
 NEIGHBOUR_CELLS = 5_000
 SMALL_RESULT = 2_000
 LARGE_ROWS = 50_000
@@ -54,8 +57,11 @@ def real_tables(case: Case, schema: Schema, source: Source) -> Exhibit | None:
         most = (room if name in case.used else min(room, NEIGHBOUR_CELLS)) // len(table.columns)
         with suppress(QueryError):
             if count(source, table, most + 1) <= most:
-                frames[name] = _frame(table, source.read(table, most))
-                room -= len(frames[name].rows) * len(table.columns)
+                rows = source.read(table, most)
+                cells = max(len(rows) * len(table.columns), len(marshal.dumps(rows)) // CELL_BYTES)
+                if cells <= room:
+                    frames[name] = _frame(table, rows)
+                    room -= cells
     return Exhibit(origin="source", frames=frames, outcomes=[*outcomes])
 
 

@@ -10,6 +10,7 @@ from sqlduel.stages.verdict import fail
 from sqlduel_sandbox.names import Mentions
 from sqlduel_sandbox.protocol import CannotConfineError, Failure, Frame, Reply, Request, Result, SandboxError, Value
 
+ANSWER_CHARACTERS = 1_000_000
 _NO_REPAIR = ("TimeoutError", "MemoryError")
 
 
@@ -44,7 +45,7 @@ def run(orders: str, services: Services) -> str:
     reports = []
     try:
         for one in _ORDERS.validate_json(orders):
-            reply, rehearsed = services.sandbox.run(one.request), None
+            reply, rehearsed = Reply(answers=list(map(_modest, services.sandbox.run(one.request).answers))), None
             if (failure := _repairable(reply.answers)) and failure.error not in _NO_REPAIR:
                 [again] = services.sandbox.run(one.request.model_copy(update={"databases": [one.rehearsal]})).answers
                 rehearsed = again if isinstance(again, Failure) else None
@@ -73,6 +74,12 @@ def collect(case: Case, reports: str) -> Case:
         if failure := _repairable(report.reply.answers):
             case = dialogue.reject(case, attempt.dialogue, _objection(failure, report.rehearsed))
     return case.but(attempts=attempts, stage=Stage.SOLVE if dialogue.waiting(case) else Stage.JUDGE)
+
+
+def _modest(answer: Result | Failure) -> Result | Failure:
+    """So large an answer is hardly right, and storing many could cost the job its verdict."""
+    too_large = isinstance(answer, Result) and len(answer.model_dump_json()) > ANSWER_CHARACTERS
+    return Failure(error="MemoryError", message="the result is too large") if too_large else answer
 
 
 def _due(case: Case) -> list[Attempt]:

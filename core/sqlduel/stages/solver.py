@@ -1,8 +1,8 @@
 """The Solver: the model answers the question in pandas, having seen no candidate."""
 
-import ast
+import io
 import re
-import warnings
+import tokenize
 
 from sqlduel import dialogue, prompts
 from sqlduel.briefing import rows_text
@@ -32,13 +32,13 @@ def solve(case: Case, services: Services) -> Case:
     return case.but(stage=Stage.SOLVE if dialogue.waiting(case) else Stage.JUDGE)
 
 
-def essence(code: str) -> str:
-    """Equal for programs that differ only in layout and comments."""
+def essence(code: str) -> list[str]:
+    """Equal for programs that differ only in spacing and comments."""
     try:
-        with warnings.catch_warnings(action="ignore"):
-            return ast.dump(ast.parse(code))
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return code
+        tokens = tokenize.generate_tokens(io.StringIO(code).readline)
+        return [token.string.strip() for token in tokens if token.type not in (tokenize.COMMENT, tokenize.NL)]
+    except (tokenize.TokenError, SyntaxError):
+        return [code]
 
 
 def _start(case: Case) -> Case:
