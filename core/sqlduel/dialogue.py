@@ -79,7 +79,10 @@ def review(case: Case, role: Role, check: Callable[[str], T]) -> tuple[Case, dic
 def reject(case: Case, index: int, objection: str) -> Case:
     dialogue = case.dialogues[index]
     if len(dialogue.messages) > 2 * REPAIRS:
-        return _changed(case, index, closed=True).noting(f"the model's {dialogue.role} gave up: {objection[:200]}")
+        last = f"its last reply drew the objection {objection.splitlines()[0][:200]!r}"
+        return _changed(case, index, closed=True).noting(
+            f"the model's {dialogue.role} gave up after {REPAIRS} repairs; {last}"
+        )
     *earlier, reply = dialogue.messages
     brief = without_reasoning(reply.content)[-REMEMBERED_CHARACTERS:] or "(nothing)"
     messages = [*earlier, Message(role="assistant", content=brief), Message(role="user", content=objection)]

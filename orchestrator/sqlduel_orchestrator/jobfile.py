@@ -4,6 +4,7 @@ import json
 import os
 import re
 from collections.abc import Iterator
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -32,6 +33,7 @@ def read_jobs(path: Path) -> Iterator[Job | Selection]:
                     raise BadRequestError(f"it has the same id as line {seen[str(given)]}")
                 if type(given) in (str, int) and str(given).isprintable():
                     id, seen[str(given)] = given, number
+                _check_spelling(fields)
                 yield Job.checked(**_located(fields, path.parent))
             except BadRequestError as error:
                 yield Selection.failure(id, f"line {number}: {error}")
@@ -97,6 +99,13 @@ def _fields(line: bytes) -> dict[str, Any] | None:
     if not isinstance(fields, dict):
         raise BadRequestError("it is not a JSON object; write one object a line")
     return fields
+
+
+def _check_spelling(fields: dict[str, Any]) -> None:
+    """Users may keep fields of their own in a job, but one that is nearly a missing field of ours is a slip."""
+    for name in [name for name in ("question", "hint", "candidates", "dialect") if name not in fields]:
+        for slip in get_close_matches(name, [field.lower() for field in fields], n=1, cutoff=0.75):
+            raise BadRequestError(f'it has no field "{name}", but one like it, "{slip}": rename that')
 
 
 def _located(fields: dict[str, Any], folder: Path) -> dict[str, Any]:

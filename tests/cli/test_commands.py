@@ -64,6 +64,20 @@ def test_select_prints_the_pick_and_its_evidence_as_text(source, flags):
     assert "\x1b" not in result.stdout
 
 
+def test_no_output_overwrites_a_database(source, write_jobs, benchmark):
+    before = Path(source).read_bytes()
+    select = ["select", "--db", source, "--question", QUESTION, "--sql", GE, "--report"]
+    for command in (select, write_jobs({})[:-1], [*benchmark, "--out"], [*benchmark, "--report"]):
+        assert run(*command, source).exit_code == 2
+    assert Path(source).read_bytes() == before
+
+
+def test_a_misspelt_field_fails_its_job_but_a_field_of_ones_own_does_not(write_jobs, tmp_path):
+    run(*write_jobs({"id": 1, "hnit": "x"}, {"id": 2, "question_id": 7, "db_id": "staff"}))
+    slip, own = sorted(lines(tmp_path / "out.jsonl"), key=lambda result: result["id"])
+    assert ("hnit" in slip["reason"], slip["status"], own["status"]) == (True, "failed", "unverified")
+
+
 def test_flags_can_come_from_the_environment(source, monkeypatch):
     monkeypatch.setenv("SQLDUEL_STRATEGY", "vote")
     result = run("select", "--db", source, "--question", QUESTION, "--sql", GT, "--json")

@@ -173,6 +173,11 @@ def test_with_no_model_it_votes_and_still_shows_a_witness(select):
     assert [row[3] for row in selection.witnesses[0].tables["emp"].rows] == [200]
 
 
+def test_a_tied_vote_with_no_referee_is_a_coin_toss_and_says_so(select):
+    selection = select([GT, GE], model=None)
+    assert (selection.confidence, "tied" in selection.reason) == (0.5, True)
+
+
 def test_with_no_model_a_query_that_finds_something_beats_more_votes_for_nothing(select):
     finds = "SELECT name FROM emp WHERE dept = 'A'"
     assert select([finds.replace("'A'", "'a'")] * 3 + [finds], model=None).sql == finds

@@ -58,6 +58,12 @@ def test_it_finds_the_edge_of_date_arithmetic(database, engine):
     assert [day for _, day in difference.witness.tables["e"].rows] == ["2024-01-31"]
 
 
+def test_a_column_of_dates_gets_only_dates(sqlite_database):
+    tests = ("day BETWEEN '2021-01-01' AND '2021-12-31'", "strftime('%Y', day) = '2021'")
+    source = sqlite_database(EVENTS + "INSERT INTO e VALUES (2, '2020-01-02');")
+    assert not sqlduel.diff(*(f"SELECT id FROM e WHERE {test}" for test in tests), database=source).differ
+
+
 @pytest.mark.parametrize("case", PAIRS)
 def test_no_row_of_a_witness_can_be_removed(case, sqlite_database):
     script, template, *fillings = PAIRS[case]

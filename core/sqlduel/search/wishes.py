@@ -77,6 +77,8 @@ def _guesses(test: exp.Expr, given: list[Cell], column: Column, usual: Sequence[
         yield from _numbers([n for value in given if (n := as_number(value)) is not None] or numbers, column)
     elif isinstance(example, str) and as_date(example):
         yield from _dates(texts, [abs(int(number)) for number in numbers], example)
+        if column.kind == Kind.TEXT and all(map(as_date, usual)) and made_up(column, 1) not in usual:
+            return  # it could hold any text, but its real rows never do
     if column.formatted and column.type.endswith("range"):
         yield from (f"[{value},{shifted(value, 1)}]" for value in given if not str(value).startswith(("[", "(")))
     if column.formatted or column.kind == Kind.INTERVAL:

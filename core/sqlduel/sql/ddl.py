@@ -96,7 +96,7 @@ def _all_definitions(ddl: str, dialect: str) -> list[Definition]:
             about_column = re.match(r"COMMENT\s+ON\s+COLUMN", statement, re.I) and len(path) > 1
             found.append(Definition(head["kind"].lower(), path[:-1] if about_column else path, statement))
     if not any(definition.kind == "table" for definition in found):
-        raise BadRequestError("the schema has no CREATE TABLE statement")
+        raise BadRequestError("the schema has no CREATE TABLE statement; it must be the DDL itself")
     return [definition for definition in found if not definition.name.startswith("sqlite_")]
 
 

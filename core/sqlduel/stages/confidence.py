@@ -30,4 +30,8 @@ def confidence(case: Case, pick: int, standings: list[Standing]) -> float:
         odds -= DISSENT * (1 - allies / max(2, len(case.candidates)))  # a lone candidate has nobody's support
     if contender.result:
         odds -= BLANKNESS * blank(contender.result.rows) + WIDTH * math.log(len(contender.result.columns) or 1)
-    return 1 / (1 + math.exp(-odds))
+    chance = 1 / (1 + math.exp(-odds))
+    votes = case.votes("cluster")
+    rival = max((count for cluster, count in votes.items() if cluster != pick), default=0)
+    # With no referee, only the vote tells the pick from a query that means something else.
+    return chance if standings else min(chance, max(0.5, votes[pick] / (votes[pick] + rival)))

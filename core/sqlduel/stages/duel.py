@@ -121,7 +121,8 @@ def _basis(case: Case, pick: int) -> str:
     speaker = case.contenders[case.speaker(pick)]
     if groups[speaker.group] < max(groups.values()) and speaker.result and not blank(speaker.result.rows):
         return "The most popular query that finds anything was picked"
-    return f"It was picked by vote, with {votes[pick]} of {sum(votes.values())}"
+    tied = list(votes.values()).count(votes[pick]) > 1 and votes[pick] == max(votes.values())
+    return f"It was picked {'from a tied' if tied else 'by'} vote, with {votes[pick]} of {sum(votes.values())}"
 
 
 def _why_unheard(case: Case) -> str:

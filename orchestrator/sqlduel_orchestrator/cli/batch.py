@@ -18,7 +18,7 @@ SHOWN_FAILURES = 10
 
 @click.command()
 @click.argument("jobs", type=flags.FILE)
-@click.option("--out", required=True, type=flags.OUTPUT, metavar="RESULTS.jsonl")
+@click.option("--out", required=True, type=click.Path(dir_okay=False, path_type=Path), metavar="RESULTS.jsonl")
 @click.option("--queue", is_flag=True, help="Have the workers run the jobs.")
 @flags.settings_flags
 def batch(jobs: Path, out: Path, queue: bool, settings: "Settings") -> None:
@@ -44,7 +44,7 @@ def batch(jobs: Path, out: Path, queue: bool, settings: "Settings") -> None:
             advance()
             statuses[selection.status] += 1
             if selection.status == "failed" and statuses["failed"] <= SHOWN_FAILURES:
-                click.echo(plain(f"{selection.id} failed: {selection.reason}"), err=True)
+                click.echo(plain(f"Job {selection.id!r} failed: {selection.reason}"), err=True)
 
         def due() -> Iterator["Job"]:
             for item in read_jobs(jobs):
@@ -57,6 +57,8 @@ def batch(jobs: Path, out: Path, queue: bool, settings: "Settings") -> None:
             record(selection)
     counts = [f"{count} {status}" for status, count in [*statuses.most_common(), ("already done", len(done))] if count]
     click.echo(f"{len(digests)} jobs: {', '.join(counts)}. The results are in {out}")
+    if done:
+        click.echo("Results that were already there are kept, whatever the flags. To redo them, name another --out.")
     sys.exit(int("failed" in statuses))
 
 

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 @click.option("--candidates", type=flags.FILE, help="JSON: a list of queries for each question id.")
 @click.option("--picks", type=flags.FILE, help="JSON: one query for each question id, to score in place of ours.")
 @click.option("--ablation", type=click.Choice(["sampled-rows", "no-pandas", "strict-equality"]))
-@click.option("--out", type=flags.OUTPUT, metavar="RESULTS.jsonl", help="Write each selection here.")
+@click.option("--out", type=flags.RESULTS, metavar="RESULTS.jsonl", help="Write each selection here.")
 @flags.json_flag
 @flags.report_flag
 @flags.settings_flags
@@ -53,15 +53,15 @@ def evaluate(
             marks[id] = mark(selector.services, asked[id], pick)
             advance()
     summary = summarise([marks[id] for id in asked])
-    if as_json:
-        click.echo(summary.model_dump_json(exclude={kind: {"__all__": {"selection"}} for kind in ("fixed", "broken")}))
-    else:
-        show_report(summary)
     selected = [selection for id in asked if (selection := marks[id].selection)]
     if out:
         out.write_text("".join(f"{selection.model_dump_json()}\n" for selection in selected), encoding="utf-8")
     if report:
         report.write_text(evaluation_page(summary), encoding="utf-8")
+    if as_json:
+        click.echo(summary.model_dump_json(exclude={kind: {"__all__": {"selection"}} for kind in ("fixed", "broken")}))
+    else:
+        show_report(summary)
     # A question with no working candidate is part of a benchmark; a service that fails spoils the figures.
     spoiled = [s for s in selected if s.status == "failed" and any(c.fate == "lost" for c in s.candidates)]
     spoiled += [s for s in selected if s.reason.startswith("internal error")]

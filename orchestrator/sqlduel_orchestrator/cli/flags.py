@@ -9,8 +9,27 @@ import click
 
 Command = Callable[..., Any]
 
+
+class _Output(click.Path):
+    """A file to write. One that exists must be of the same kind, so that a slip cannot cost anyone a database."""
+
+    def __init__(self, kind: str, opening: bytes) -> None:
+        super().__init__(dir_okay=False, writable=True, path_type=Path)
+        self._kind, self._opening = kind, opening
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        path = Path(str(super().convert(value, param, ctx)))
+        if not path.parent.is_dir():
+            self.fail(f"the folder {path.parent} does not exist", param, ctx)
+        if path.is_file():
+            with path.open("rb") as file:
+                if not self._opening.startswith(file.read(len(self._opening)).lower()):
+                    self.fail(f"{path} exists and is not {self._kind}, so it was left alone", param, ctx)
+        return path
+
+
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
-OUTPUT = click.Path(dir_okay=False, writable=True, path_type=Path)
+RESULTS = _Output("a file of results", b'{"format"')
 
 # None of these has a default here: those, and the SQLDUEL_* variables, belong to `Settings`.
 _SETTINGS = {
@@ -44,7 +63,9 @@ _JOB = [
     click.option("--candidates", type=FILE, help="A JSON list of candidates, or SQL separated by semicolons."),
 ]
 
-report_flag = click.option("--report", type=OUTPUT, metavar="PAGE.html", help="Write the evidence as a page too.")
+report_flag = click.option(
+    "--report", type=_Output("a page", b"<"), metavar="PAGE.html", help="Write the evidence as a page too."
+)
 json_flag = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 search_flags = (_SETTINGS["scratch"], _SETTINGS["seed"])
 

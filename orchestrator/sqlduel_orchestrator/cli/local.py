@@ -62,16 +62,21 @@ def diff(sql_a: str, sql_b: str, source: dict[str, Any], as_json: bool, **settin
 @click.option("--base", default="python:3.11-slim", show_default=True, help="The image to build on.")
 def build_sandbox(base: str) -> None:
     """Build the image in which the Docker launcher runs programs."""
-    from sqlduel_sandbox import build_image
+    from sqlduel import Settings
+    from sqlduel_sandbox import IMAGE, build_image
     from sqlduel_sandbox.protocol import SandboxError
 
     try:
-        click.echo(f"Built {build_image(base)}")
+        click.echo(f"Built {build_image(base, Settings.load().sandbox_image or IMAGE)}")
     except SandboxError as error:
         raise click.ClickException(str(error)) from None
 
 
 def present(selection: "Selection", as_json: bool, report: Path | None) -> None:
+    if report:  # first, since whatever reads the output may stop early
+        from sqlduel_orchestrator.pages import evidence_page
+
+        report.write_text(evidence_page(selection), encoding="utf-8")
     if as_json:
         click.echo(selection.model_dump_json())
     else:
@@ -79,9 +84,6 @@ def present(selection: "Selection", as_json: bool, report: Path | None) -> None:
 
         show(selection)
     if report:
-        from sqlduel_orchestrator.pages import evidence_page
-
-        report.write_text(evidence_page(selection), encoding="utf-8")
         click.echo(f"The evidence is in {report}", err=True)
     sys.exit(int(selection.status == "failed"))
 
